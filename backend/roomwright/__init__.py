@@ -1,0 +1,1 @@
+"""Roomwright: parse scans into rooms, extend scenes, and refine blocks into furniture."""

@@ -1,0 +1,1 @@
+"""Seeded buildings, furniture and scans, for training data and demo input only."""

@@ -1,0 +1,1 @@
+"""Networks, decoders, samplers and weights. Imports torch, and knows no scene files."""
