@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +15,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import nn
+
+from .devices import best_device
 
 SHIPPED = Path(__file__).parent / "weights"
 FORMAT = "1"
@@ -63,3 +66,15 @@ def load(kind: type[Model], path: Path, device: torch.device) -> Model:
         model = kind(kind.Config(**fields))  # type: ignore[attr-defined]
         model.load_state_dict({name: file.get_tensor(name) for name in names})
     return model.to(device).eval().requires_grad_(False)
+
+
+def ready(kind: type[Model], path: Path) -> Model:
+    """The model in `path` on the best device. Jobs share it until the file changes."""
+    with explained(path):
+        changed = path.stat().st_mtime_ns
+    return _kept(kind, path, best_device(), changed)
+
+
+@lru_cache(maxsize=8)
+def _kept(kind: Any, path: Path, device: torch.device, changed: int) -> Any:
+    return load(kind, path, device)
