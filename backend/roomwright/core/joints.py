@@ -1,0 +1,118 @@
+"""Where each wall's two faces end: mitred at corners, butted against a wall that runs through."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from .layout import Point, Wall
+from .nearby import Nearby, direction, wall_coordinates
+
+TOUCH = 0.02  # m: ends this close make one corner
+STRAIGHT = math.cos(math.radians(30))  # a flatter corner is cut on its bisector, whatever the thicknesses
+LONGEST_MITRE = 2.5  # in thicknesses: sharper corners are blunted
+
+
+class Cuts(NamedTuple):
+    """How far from the wall's end `a` its left and right faces start and stop."""
+
+    left_start: float
+    right_start: float
+    left_stop: float
+    right_stop: float
+
+
+class _Arm(NamedTuple):
+    """A wall as seen leaving a joint."""
+
+    wall: Wall
+    origin: Point
+    heading: Point
+
+
+def wall_cuts(walls: Sequence[Wall]) -> list[Cuts]:
+    nearby = Nearby((wall, (wall.a, wall.b), wall.thickness / 2 + TOUCH) for wall in walls)
+    cuts = []
+    for wall in walls:
+        (dx, dy), length = direction(wall), wall.length
+        left_a, right_a = _set_back(_Arm(wall, wall.a, (dx, dy)), nearby)
+        right_b, left_b = _set_back(_Arm(wall, wall.b, (-dx, -dy)), nearby)
+        most = 0.45 * length
+        cuts.append(
+            Cuts(min(left_a, most), min(right_a, most), length - min(left_b, most), length - min(right_b, most))
+        )
+    return cuts
+
+
+def _set_back(arm: _Arm, nearby: Nearby[Wall]) -> tuple[float, float]:
+    """How far the arm's left and right faces stop short of its origin. Negative: they run past it."""
+    wall, top = arm.wall, arm.wall.z + arm.wall.height
+    ending: list[_Arm] = []
+    lower: list[_Arm] = []
+    passing = []
+    for other in nearby.at(arm.origin):
+        shared = min(top, other.z + other.height) - max(wall.z, other.z)
+        if other is wall or shared < min(wall.height, other.height) / 2:
+            continue
+        (dx, dy), (along, left) = direction(other), wall_coordinates(other, arm.origin)
+        covers = other.z + other.height > top - 0.1
+        ends = [_Arm(other, other.a, (dx, dy)), _Arm(other, other.b, (-dx, -dy))]
+        if met := [end for end in ends if math.dist(end.origin, arm.origin) <= TOUCH]:
+            (ending if covers else lower).append(met[0])
+        elif covers and abs(left) <= other.thickness / 2 + TOUCH and -TOUCH < along < other.length + TOUCH:
+            passing.append(ends)
+    if crossing := [ends for ends in passing if abs(_cross(ends[0].heading, arm.heading)) > 0.2]:
+        return _butt(arm, max(crossing, key=lambda ends: ends[0].wall.thickness))
+    taller = [other for other in ending if other.wall.z + other.wall.height > top + 0.1]
+    if len(taller) == 1:
+        return _butt(arm, [taller[0]]) if abs(_cross(taller[0].heading, arm.heading)) > 0.2 else (0.0, 0.0)
+    if not ending:
+        past = max((other.wall.thickness / 2 * abs(_cross(other.heading, arm.heading)) for other in lower), default=0)
+        return -past, -past
+    # The straightest two run through, and the rest butt against them. Every arm of the joint picks the same two.
+    arms = taller or sorted([arm, *ending], key=lambda each: (-each.wall.thickness, each.wall.id))
+    pair = min(combinations(arms, 2), key=lambda two: round(_dot(two[0].heading, two[1].heading), 1))
+    if arm not in pair:
+        return _butt(arm, pair)
+    return _mitre(arm, pair[1] if pair[0] == arm else pair[0])
+
+
+def _mitre(arm: _Arm, other: _Arm) -> tuple[float, float]:
+    cos, sin = _dot(arm.heading, other.heading), _cross(arm.heading, other.heading)
+    if cos < -STRAIGHT:
+        cut = arm.wall.thickness / 2 * sin / (1 - cos)
+        return cut, -cut
+    half = other.wall.thickness / 2
+    return _meet(arm, 1, other, -half), _meet(arm, -1, other, half)
+
+
+def _butt(arm: _Arm, hosts: Sequence[_Arm]) -> tuple[float, float]:
+    half = min(host.wall.thickness for host in hosts) / 2
+
+    def stop(side: int) -> float:
+        def swept(host: _Arm) -> float:
+            return math.atan2(side * _cross(arm.heading, host.heading), _dot(arm.heading, host.heading)) % math.tau
+
+        host = min(hosts, key=swept)
+        return _meet(arm, side, host, math.copysign(half, _cross(host.heading, arm.heading)))
+
+    return stop(1), stop(-1)
+
+
+def _meet(arm: _Arm, side: int, other: _Arm, offset: float) -> float:
+    """How far along the arm its left (1) or right (-1) face meets the line `offset` to the left of `other`."""
+    sin = _cross(other.heading, arm.heading)
+    if abs(sin) < 0.05:
+        return 0.0
+    (dx, dy), half = arm.heading, side * arm.wall.thickness / 2
+    start = (arm.origin[0] - dy * half - other.origin[0], arm.origin[1] + dx * half - other.origin[1])
+    most = LONGEST_MITRE * max(arm.wall.thickness, other.wall.thickness)
+    return min(max((offset - _cross(other.heading, start)) / sin, -most), most)
+
+
+def _cross(a: Point, b: Point) -> float:
+    return a[0] * b[1] - a[1] * b[0]
+
+
+def _dot(a: Point, b: Point) -> float:
+    return a[0] * b[0] + a[1] * b[1]
