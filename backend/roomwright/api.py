@@ -1,0 +1,109 @@
+"""The three jobs for Python callers and the CLI: a file or a Scene in, a Scene and optionally a file out."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from . import files
+from .core.errors import InputError
+from .core.layout import Block, Layout, Region
+from .core.scene import Report, Scene, silent
+from .files import read, write
+
+__all__ = ["Block", "InputError", "Layout", "Region", "Scene", "extend", "parse", "read", "refine", "write"]
+
+Source = Scene | str | Path
+Out = str | Path | None
+
+
+def parse(
+    scan: Source,
+    out: Out = None,
+    *,
+    decode: str = "ssd",
+    up: str | None = None,
+    unit: str | None = None,
+    ceilings: bool = False,
+    report: Report = silent,
+) -> Scene:
+    """The walls, openings, rooms and furniture blocks of a scan. `up` and `unit` are found unless given."""
+
+    def run(job: Any, scene: Scene) -> Scene:
+        return job.parse(scene, decode=decode, up=up, unit=unit, report=report)
+
+    return _run("parsing", run, scan, out, "", ceilings)
+
+
+def extend(
+    scene: Source | None,
+    region: Region | Sequence[float],
+    out: Out = None,
+    *,
+    seed: int = 0,
+    style: str = "home",
+    level: str = "detail",
+    density: float = 1.0,
+    open_edges: Sequence[int] = (),
+    triangles: int | None = None,
+    ceilings: bool = False,
+    report: Report = silent,
+) -> Scene:
+    """New rooms in `region`, a Region or (x0, y0, x1, y1), that continue `scene`. It returns only what is new."""
+    if not isinstance(region, Region):
+        if len(region) != 4 or not all(map(math.isfinite, region)):
+            raise InputError("A region is four numbers: X0,Y0,X1,Y1.")
+        region = Region.between(*region)
+    if not min(region.size) > 0:
+        raise InputError("The region has no area. Give two opposite corners.")
+
+    def run(job: Any, scene: Scene) -> Scene:
+        return job.extend(scene, region, seed, style, level, density, tuple(open_edges), triangles, report)
+
+    return _run("extending", run, Scene() if scene is None else scene, out, style, ceilings)
+
+
+def refine(
+    blockout: Source,
+    out: Out = None,
+    *,
+    seed: int = 0,
+    style: str = "",
+    triangles: int | None = None,
+    strength: float = 1.0,
+    report: Report = silent,
+) -> Scene:
+    """A piece of furniture for each block; or, where there are no blocks, a detailed version of the meshes."""
+
+    def run(job: Any, scene: Scene) -> Scene:
+        return job.refine(scene, seed, style, triangles, strength, report)
+
+    return _run("refining", run, blockout, out, style, False)
+
+
+def _run(
+    package: str, run: Callable[[Any, Scene], Scene], source: Source, out: Out, style: str, ceilings: bool
+) -> Scene:
+    """Reads, runs and writes. Files are checked before torch is imported, so that bad input fails fast."""
+    if out is not None:
+        files.writer(Path(out))
+    if not isinstance(source, Scene):
+        files.reader(Path(source))
+        if out is not None and Path(out).exists() and Path(out).samefile(source):
+            raise InputError(f"{out} is the input, and the output holds only what is new. Choose another name.")
+    opened = time.perf_counter()
+    scene = source if isinstance(source, Scene) else read(source, blocks=package != "parsing")
+    reading = time.perf_counter() - opened
+
+    job = import_module(f".{package}.job", __package__)
+    job.warm(style)
+
+    started = time.perf_counter()
+    result = run(job, scene)
+    if out is not None:
+        write(result, out, ceilings)
+    stats = result.stats | {"seconds": reading + time.perf_counter() - started}
+    return replace(result, notes=tuple(dict.fromkeys(scene.notes + result.notes)), stats=stats)
