@@ -1,0 +1,1 @@
+"""Refine: blocks become furniture."""

@@ -1,0 +1,76 @@
+"""Furniture to train on: parametric designs, and the catalogue's real meshes where they are cached."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ...core.layout import USUAL_SIZE
+from ...core.scene import Mesh
+from ...refining.lattice import CORNER_SOFA, SIZES, form_of, is_mirrored
+from .. import catalogue
+from . import bathroom, casework, seating
+from .solids import ROUND, Draft
+
+REAL_SHARE = 0.5
+
+DESIGNS: dict[str, Callable[[Draft], None]] = {
+    CORNER_SOFA: seating.corner_sofa,
+    "bed": seating.bed,
+    "nightstand": casework.nightstand,
+    "wardrobe": casework.wardrobe,
+    "sofa": seating.sofa,
+    "armchair": seating.armchair,
+    "chair": seating.chair,
+    "stool": seating.stool,
+    "table": casework.table,
+    "cabinet": casework.cabinet,
+    "bookcase": casework.bookcase,
+    "fridge": casework.fridge,
+    "stove": casework.stove,
+    "washbasin": bathroom.washbasin,
+    "toilet": bathroom.toilet,
+    "bath": bathroom.bath,
+    "desk": casework.desk,
+}
+
+
+def draw_size(form: str, rng: np.random.Generator) -> np.ndarray:
+    """A width, depth and height from the whole of the form's trained range."""
+    size = np.exp(rng.uniform(*np.log(SIZES[form])))
+    if form == "table":
+        size[2] = rng.uniform(0.7, 0.8) if rng.random() < 0.55 else size[2]
+        size[0] = size[1] * rng.uniform(0.9, 1.1) if rng.random() < 0.25 else size[0]
+    return size
+
+
+def design(form: str, size: np.ndarray, rng: np.random.Generator) -> Draft:
+    """A parametric piece for the trained size nearest to `size`."""
+    draft = Draft(np.clip(size, *SIZES[form]), rng, is_mirrored(form))
+    DESIGNS[form](draft)
+    return draft
+
+
+def piece_mesh(kind: str, rng: np.random.Generator, size: tuple[float, float, float] | None = None) -> Mesh:
+    """A light mesh that fills x and y in [-0.5, 0.5] and z in [0, 1], facing -Y, to be stretched to `size`."""
+    metres = np.array(size or USUAL_SIZE[kind])
+    alike = [p for p in catalogue.pieces(kind) if np.abs(np.log(p.size / metres)).max() < 0.4]
+    if rng.random() < REAL_SHARE * min(len(alike) / 4, 1):
+        return alike[rng.integers(len(alike))].mesh
+    return design(form_of(kind, metres), metres, rng).mesh()
+
+
+def clutter_mesh(rng: np.random.Generator) -> Mesh:
+    """A plant, a lamp, a screen or the like, in metres, standing on the origin."""
+    things = catalogue.pieces(catalogue.CLUTTER)
+    if things and rng.random() < 0.85:
+        thing = things[rng.integers(len(things))]
+        return Mesh(thing.mesh.vertices * thing.size, thing.mesh.faces)
+    d = Draft(rng.uniform((0.15, 0.15, 0.2), (0.6, 0.45, 1.2)), rng)
+    if d.chance(0.4):
+        d.add((0, 32), (0, 64), (0, 64), corner=d.pick(0.0, ROUND), taper=d.pick(1.0, 0.7))
+    else:  # a foot, a stem, and a shade, a crown or a screen
+        d.add((0, 18), (14, 50), (0, d.pick(2, 18)), corner=ROUND)
+        d.add((0, 3), (29, 35), (0, 44))
+        d.soft((0, 32), d.pick((0, 64), (27, 37)), (d.pick(22, 42), 64), d.pick(0.0, ROUND))
+    mesh = d.mesh()
+    return Mesh(mesh.vertices * d.size, mesh.faces)
