@@ -1,0 +1,1 @@
+"""Extend: context -> known cells -> plan -> walls and openings -> blocks."""

@@ -1,0 +1,195 @@
+"""The clear floor of one room, and the rules for where furniture may stand in it.
+
+Footprints are boxes: arrays (..., 5) of centre x and y, width, depth and angle, with the front at local -Y.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from ..core.layout import KINDS, Block, Layout, Point, Room
+from ..rooms import clear_shape, floor_shape
+
+FACE_KINDS = ("wall", "door", "window", "open")
+PERSON = 0.27  # half the width of the paths that stay clear
+POCKET = 0.03  # m²: less standing room than this may be cut off
+DOORWAY = 0.95  # the depth kept clear before a door
+TUCK = 0.2  # how far a seat may go under a table
+# The depth kept clear before a piece, so that it can be used.
+REACH = {"bed": 0.45, "wardrobe": 0.65, "sofa": 0.3, "armchair": 0.3, "cabinet": 0.6, "bookcase": 0.55}
+REACH |= {"fridge": 0.75, "stove": 0.75, "washbasin": 0.55, "toilet": 0.5, "bath": 0.4, "nightstand": 0.3}
+
+_REACH = np.array([REACH.get(kind, 0.0) for kind in KINDS])
+_SEAT = np.isin(KINDS, ("chair", "stool"))
+_TABLE = np.isin(KINDS, ("table", "desk"))
+_UNIT = np.isin(KINDS, ("cabinet", "stove", "fridge"))
+_CABINET = KINDS.index("cabinet")
+_SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A door, a window, or a stretch without a wall. It may lie up to `reach` behind the room's edge."""
+
+    kind: str
+    a: Point
+    b: Point
+    sill: float = 0.0
+    reach: float = 0.1
+
+
+def gaps_of(layout: Layout) -> list[Gap]:
+    walls = {wall.id: wall for wall in layout.walls}
+    return [
+        Gap(o.kind, w.at(o.along - o.width / 2), w.at(o.along + o.width / 2), o.sill, w.thickness / 2 + 0.1)
+        for o in layout.openings
+        if (w := walls.get(o.wall))
+    ]
+
+
+def offset(boxes: np.ndarray, x: np.ndarray | float, y: np.ndarray | float) -> np.ndarray:
+    """(..., 2): the points at (x, y) in the boxes' own frames."""
+    cos, sin = np.cos(boxes[..., 4]), np.sin(boxes[..., 4])
+    return np.stack([boxes[..., 0] + cos * x - sin * y, boxes[..., 1] + sin * x + cos * y], -1)
+
+
+def outlines(boxes: np.ndarray, margin: float = 0.0) -> np.ndarray:
+    """(n,) polygons of boxes (n, 5), grown by `margin`."""
+    local = _SQUARE * (boxes[:, None, 2:4] + 2 * margin)
+    return shapely.polygons(offset(boxes[:, None], local[..., 0], local[..., 1]))
+
+
+def box_of(block: Block) -> np.ndarray:
+    return np.array([*block.base[:2], *block.size[:2], block.angle])
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(n, m): how deep boxes (n, 5) and (m, 5) go into each other, by separating axes. Negative where apart."""
+    x, y, w, d, angle = first.T[:, :, None]
+    x2, y2, w2, d2, angle2 = second.T[:, None]
+    apart = 2 * (x - x2 + 1j * (y - y2))
+    cos, sin = np.abs(np.cos(angle - angle2)), np.abs(np.sin(angle - angle2))
+    one, two = apart * np.exp(-1j * angle), apart * np.exp(-1j * angle2)
+    by_first = np.minimum(w + w2 * cos + d2 * sin - np.abs(one.real), d + w2 * sin + d2 * cos - np.abs(one.imag))
+    by_second = np.minimum(w2 + w * cos + d * sin - np.abs(two.real), d2 + w * sin + d * cos - np.abs(two.imag))
+    return np.minimum(by_first, by_second) / 2
+
+
+def _before(boxes: np.ndarray, depth: np.ndarray | float, share: float = 1.0) -> np.ndarray:
+    """The boxes of that depth that lie against the fronts of `boxes`, over the middle `share` of their widths."""
+    zones = boxes.copy()
+    zones[:, :2] = offset(boxes, 0.0, -(boxes[:, 3] + depth) / 2)
+    zones[:, 2] *= share
+    zones[:, 3] = depth
+    return zones
+
+
+def _parts(walk: shapely.Geometry) -> int:
+    return int((shapely.area(shapely.get_parts(walk)) > POCKET).sum())
+
+
+class Space:
+    """A room as it fills up.
+
+    `faces` are boxes without depth along its edge, fronts inward: stretches of wall between doors, and the gaps.
+    """
+
+    def __init__(self, clear: Polygon, gaps: Sequence[Gap], purpose: str, ceiling: float = 2.5) -> None:
+        self.clear, self.purpose, self.ceiling = shapely.orient_polygons(clear), purpose, ceiling
+        self.area = clear.area
+        shapely.prepare(self.clear)
+        self.faces, self.face_kinds, sills = self._faces(gaps)
+        gap = self.face_kinds > 0
+        kinds = self.face_kinds[gap]
+        self.zones = _before(self.faces[gap], np.array([0.0, DOORWAY, 0.45, 0.6])[kinds])
+        self.zones[:, 2] += np.where(kinds == 1, 0.1, -0.1)
+        self.zone_heights = np.where(kinds == 2, np.clip(sills[gap] + 0.25, 0.9, 1.75), 0.0)  # what may stand there
+        self.boxes, self.kinds, self.heights = np.empty((0, 5)), np.empty(0, int), np.empty(0)
+        self.fronts = np.empty((0, 5))
+        self.walk = self.clear.buffer(-PERSON, join_style="mitre")
+        self.walk_parts = max(_parts(self.walk), 1)
+
+    @classmethod
+    def of(cls, room: Room, layout: Layout, gaps: Sequence[Gap]) -> "Space":
+        return cls(clear_shape(floor_shape(room), layout.walls), gaps, room.purpose, room.height)
+
+    @property
+    def covered(self) -> float:
+        return float(self.boxes[:, 2] @ self.boxes[:, 3]) / self.area
+
+    def _faces(self, gaps: Sequence[Gap]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        ring = shapely.get_coordinates(self.clear.exterior) @ [1, 1j]
+        lengths = np.abs(np.diff(ring))
+        headings = np.diff(ring) / np.maximum(lengths, 1e-9)
+        ends = np.array([[g.a, g.b] for g in gaps]).reshape(-1, 2, 2) @ [1, 1j]
+        local = (ends - ring[:-1, None, None]) * headings.conj()[:, None, None]  # (edges, gaps, 2)
+        low, high = np.maximum(local.real.min(2), 0), np.minimum(local.real.max(2), lengths[:, None])
+        on = (np.abs(local.imag).max(2) <= [g.reach for g in gaps]) & (high - low > 0.2)
+        rows = []
+        for edge in np.flatnonzero(lengths > 0.2):
+            spans, start = [], 0.0
+            for i in sorted(np.flatnonzero(on[edge]), key=low[edge].__getitem__):
+                spans.append((low[edge, i], high[edge, i], FACE_KINDS.index(gaps[i].kind), gaps[i].sill))
+                if gaps[i].kind != "window":
+                    spans.append((start, low[edge, i] - 0.06, 0, 0.0))
+                    start = max(start, high[edge, i] + 0.06)
+            for a, b, kind, sill in [*spans, (start, lengths[edge], 0, 0.0)]:
+                if b - a > (0.2 if kind else 0.35):
+                    centre = ring[edge] + headings[edge] * (a + b) / 2
+                    rows.append((centre.real, centre.imag, b - a, 0.0, np.angle(-headings[edge]), kind, sill))
+        table = np.array(rows).reshape(-1, 7)
+        return table[:, :5], table[:, 5].astype(int), table[:, 6]
+
+    def ahead(self, points: np.ndarray, angles: np.ndarray) -> np.ndarray:
+        """(n,): how far the room goes on from `points` (n, 2), out of a front turned by `angles`."""
+        ring = shapely.get_coordinates(self.clear.exterior) @ [1, 1j]
+        local = (ring - (points @ [1, 1j])[:, None]) * (1j * np.exp(-1j * angles))[:, None]
+        a, b = local[:, :-1], local[:, 1:]
+        crosses = (a.imag < 0) & (b.imag >= 0)
+        distance = a.real + (b.real - a.real) * a.imag / np.where(crosses, a.imag - b.imag, 1)
+        nearest = np.where(crosses & (distance > 0.01), distance, np.inf).min(1, initial=np.inf)
+        return np.where(np.isfinite(nearest), nearest, 0.0)
+
+    def fits(self, kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        """(n,): which pieces could each stand and be used, given the doors, the windows and what is here."""
+        good = heights < self.ceiling
+        good &= ~((overlap(boxes, self.zones) > 0.005) & (heights[:, None] > self.zone_heights)).any(1)
+        reach = _REACH[kinds]
+        fronts = _before(boxes, reach, 0.6)
+        if len(self.boxes):
+            tucked = _SEAT[kinds, None] & _TABLE[self.kinds] & (self.heights > 0.65)
+            good &= ~(overlap(boxes, self.boxes) > np.where(tucked, TUCK, 0.004)).any(1)
+            # A run of kitchen units may turn a corner in front of its last cabinet.
+            corner = _UNIT[kinds, None] & (self.kinds == _CABINET) & (self.purpose in ("kitchen", "living"))
+            corner &= np.abs(np.cos(boxes[:, 4, None] - self.boxes[:, 4])) < 0.1
+            good &= ~((overlap(boxes, self.fronts) > 0.03) & (self.fronts[:, 3] > 0) & ~corner).any(1)
+            good &= ~(overlap(fronts, self.boxes) > 0.03).any(1) | (reach == 0)
+        left = np.flatnonzero(good)
+        inside = shapely.contains(self.clear, outlines(boxes[left], -0.002))
+        good[left] = inside & shapely.contains_xy(self.clear, offset(fronts[left], 0.0, 0.01 - reach[left] / 2))
+        return good
+
+    def add(self, kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray, force: bool = False) -> bool:
+        """Stands the pieces here, unless that would cut off a door or a part of the floor."""
+        walk = self.walk
+        for outline in outlines(boxes, PERSON):
+            walk = shapely.difference(walk, outline)
+        parts = _parts(walk)
+        if not force and not 0 < parts <= self.walk_parts:
+            return False
+        self.walk, self.walk_parts = walk, max(parts, 1)
+        self.fronts = np.vstack([self.fronts, _before(boxes, _REACH[kinds], 0.6)])
+        self.boxes = np.vstack([self.boxes, boxes])
+        self.kinds, self.heights = np.r_[self.kinds, kinds], np.r_[self.heights, heights]
+        return True
+
+    def blocks(self, z: float, first_id: int, start: int = 0) -> list[Block]:
+        """What stands here, from the piece numbered `start` on."""
+        rows = zip(self.kinds[start:], self.boxes[start:].tolist(), self.heights[start:].tolist(), strict=True)
+        return [
+            Block(first_id + i, KINDS[kind], (x, y, z), (width, depth, height), angle)
+            for i, (kind, (x, y, width, depth, angle), height) in enumerate(rows)
+        ]
