@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.blocks import with_blocks
 from ..core.errors import InputError
 from ..core.scene import Scene
-from .blocks import with_blocks
 from .limits import check_count
 
 # Suffix: "module.function" in this package.

@@ -11,10 +11,10 @@ import trimesh
 from trimesh.resolvers import FilePathResolver
 from trimesh.visual.material import PBRMaterial
 
+from ..core.blocks import kind_of
 from ..core.errors import InputError
 from ..core.materials import colour
 from ..core.scene import Mesh, Part, Scene
-from .blocks import kind_of
 from .columns import joined
 from .ply import FLOAT32_REACH
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..core.blocks import kind_of
 from ..core.errors import InputError
 from ..core.layout import KINDS, Block, Layout, Opening, Wall
 from ..core.scene import Scene
-from .blocks import kind_of
 from .checks import checked, with_rooms
 
 POSITION = ("position_x", "position_y", "position_z")

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.layout import KINDS, Block, turn
-from ..core.scene import Part, Scene
+from .layout import KINDS, Block, turn
+from .scene import Part, Scene
 
 SHORTEST, LONGEST = 0.1, 3.5  # m: a block's sides
 MOST_FACES = 3072  # a cube subdivided four times
