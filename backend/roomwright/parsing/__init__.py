@@ -1,0 +1,1 @@
+"""Parse: level a scan, decode its tiles, and fit the primitives to the points."""

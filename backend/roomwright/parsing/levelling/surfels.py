@@ -1,0 +1,72 @@
+"""A scan as a few thousand small flat patches, found without knowing its unit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
+
+from .voxels import cell_keys, one_per_key, touching_cells
+
+NEIGHBOURS = 10
+FIRST_SAMPLE, LARGEST_SAMPLE = 48_000, 800_000  # points. A fifth as many cells are filled.
+MOST_SURFELS = 30_000
+
+
+@dataclass(frozen=True)
+class Surfels:
+    centres: np.ndarray  # (n, 3)
+    normals: np.ndarray  # (n, 3), of either sign
+    areas: np.ndarray  # (n,)
+    cell: float  # the usual distance between the points that they were fitted to
+    flatness: float  # the share of the scan's surface that is flat enough to have surfels
+
+    def transformed(self, rotation: np.ndarray, scale: float = 1.0) -> "Surfels":
+        centres, normals = self.centres @ rotation.T * scale, self.normals @ rotation.T
+        return Surfels(centres, normals, self.areas * scale**2, self.cell * scale, self.flatness)
+
+
+def sample(points: np.ndarray, count: int) -> np.ndarray:
+    """About `count` of the finite points, as float64."""
+    if len(points) > count:
+        points = points[np.random.default_rng(0).choice(len(points), count, replace=False, shuffle=False)]
+    return points[(np.abs(points) < 1e15).all(1)].astype(float)
+
+
+def find_surfels(points: np.ndarray, origin: np.ndarray) -> Surfels:
+    """Surfels measured from `origin`, without far strays. A large building needs, and gets, finer ones."""
+    count = FIRST_SAMPLE
+    best = _fit(sample(points, count) - origin)
+    while best.flatness < 0.55 and count < min(len(points), LARGEST_SAMPLE):
+        count *= 4
+        best = max(best, _fit(sample(points, count) - origin), key=lambda surfels: surfels.flatness)
+    return _main_body(best)
+
+
+def _fit(points: np.ndarray) -> Surfels:
+    wanted = max(len(points) / 5, min(len(points) / 2, FIRST_SAMPLE / 5))
+    cell = float(np.quantile(np.linalg.norm(points, axis=1), 0.75)) * 4 / wanted**0.5 or 1.0
+    for _ in range(2):  # A surface fills cells in inverse proportion to their squared size.
+        cell *= max(len(one_per_key(cell_keys(points, cell))) / wanted, 0.05) ** 0.5
+    points = points[one_per_key(cell_keys(points, cell))]
+    stride = -(-len(points) // MOST_SURFELS)
+    distances, near = cKDTree(points, balanced_tree=False).query(points[::stride], NEIGHBOURS, distance_upper_bound=6 * cell)
+    dense = np.isfinite(distances[:, -1])
+    patches, radii = points[near[dense]], distances[dense, -1]
+    centres = patches.mean(1)
+    patches -= centres[:, None]
+    spreads, axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
+    flat = (spreads[:, 0] < 0.06 * spreads[:, 1]) & (spreads[:, 1] > 0.03 * spreads[:, 2])
+    areas = np.pi * np.minimum(radii, 2.5 * cell) ** 2 / NEIGHBOURS * stride
+    return Surfels(centres[flat], axes[flat, :, 0], areas[flat], cell, float(flat.sum() / max(len(flat), 1)))
+
+
+def _main_body(surfels: Surfels) -> Surfels:
+    """Without the small groups that lie apart: reflections, trees seen through a window, stray clusters."""
+    if not len(surfels.areas):
+        return surfels
+    cells, touching = touching_cells(surfels.centres, 5 * np.median(surfels.areas) ** 0.5)
+    group = connected_components(touching, directed=False)[1][cells]
+    sizes = np.bincount(group)
+    kept = sizes[group] >= 0.08 * sizes.max()
+    return replace(surfels, centres=surfels.centres[kept], normals=surfels.normals[kept], areas=surfels.areas[kept])
