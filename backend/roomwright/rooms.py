@@ -1,14 +1,17 @@
 """Rooms from walls, and the primitives as shapely shapes."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
 from shapely import LineString, Polygon
 
-from .core.layout import Ring, Room, Wall
+from .core.layout import Layout, Opening, Ring, Room, Wall
 
 SMALLEST_ROOM = 0.5  # m², clear
+USUAL_THICKNESS = 0.12  # m, given to a wall that was seen from one side only
 
 
 def footprint(wall: Wall) -> Polygon:
@@ -47,3 +50,19 @@ def make_rooms(floors: Sequence[Polygon], walls: Sequence[Wall], z: float, heigh
         if area >= SMALLEST_ROOM:
             rooms.append(Room(len(rooms), ring(floor.exterior), z, height, area, "", tuple(map(ring, floor.interiors))))
     return tuple(rooms)
+
+
+def shortened(layout: Layout, spans: Mapping[int, Sequence[tuple[float, float]]]) -> Layout:
+    """Replaces each wall by its `spans` (distances along it), renumbered. Openings stay where they mostly fit."""
+    walls: list[Wall] = []
+    openings: list[Opening] = []
+    held = defaultdict(list)
+    for opening in layout.openings:
+        held[opening.wall].append(opening)
+    for wall in layout.walls:
+        for start, stop in spans[wall.id]:
+            for opening in held[wall.id]:
+                if start + opening.width / 3 < opening.along < stop - opening.width / 3:
+                    openings.append(replace(opening, id=len(openings), wall=len(walls), along=opening.along - start))
+            walls.append(replace(wall, id=len(walls), a=wall.at(start), b=wall.at(stop)))
+    return replace(layout, walls=tuple(walls), openings=tuple(openings))

@@ -6,21 +6,26 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
+from ..core.layout import Point
 from .partition import Cell, divide
 
 PURPOSES = ("living", "bedroom", "kitchen", "dining", "bathroom", "hall", "closet", "study", "office", "meeting")
+SINGLE_ROOMS = ("living", "living", "bedroom", "kitchen", "dining", "study", "office", "meeting")
 
 
-def make_floors(rng: np.random.Generator, style: str, regular: bool) -> tuple[list[Polygon], list[str]]:
+def make_floors(
+    rng: np.random.Generator, style: str, regular: bool, size: Point | None
+) -> tuple[list[Polygon], list[str]]:
     """Shapes that tile one building along its walls' centre lines, and the purpose of each."""
     home = style == "home"
     alone = not regular and rng.random() < 0.16
-    area = np.exp(rng.uniform(*np.log((8, 70) if alone else (26, 330) if home else (70, 520))))
-    width = round(float(np.sqrt(area * rng.uniform(1, 2.1))), 1)
-    site = Cell(0, 0, width, round(area / width, 1), "hub")
+    area = np.exp(rng.uniform(*np.log((6, 70) if alone else (26, 330) if home else (70, 520))))
+    width = float(np.sqrt(area * rng.uniform(1, 2.1)))
+    width, depth = size or (width, area / width)
+    site = Cell(0, 0, round(width, 1), round(depth, 1), "hub")
     cells = [site] if alone else divide(site, rng, rng.uniform(0.95, 1.1) if home else rng.uniform(1.12, 1.4))
-    shapes, roles = _joined(_staggered(cells, site, rng), rng)
-    purposes = [str(rng.choice(PURPOSES))] if alone else _purposes(shapes, roles, home, rng)
+    shapes, roles = _joined(cells if size else _staggered(cells, site, rng), rng)
+    purposes = [str(rng.choice(SINGLE_ROOMS))] if alone else _purposes(shapes, roles, home, rng)
     if not regular:
         for change in (_notch, _notch, _notch, _cut_corner, _bay):
             if rng.random() < (0.4 if alone and change is _notch else 0.2):

@@ -75,7 +75,7 @@ def _dwelling(cell: Cell, rng: np.random.Generator, scale: float) -> list[Cell]:
         return _studio(cell, rng)
     if scale > 1.1 and cell.depth > 5 and rng.random() < 0.4:
         return _wing(cell, rng, scale)
-    hub_width = min(max(rng.uniform(3.6, 6.0) * scale, rng.uniform(18, 30) / cell.depth), cell.width - 2.6)
+    hub_width = min(max(rng.uniform(3.6, 6.0) * scale, rng.uniform(16, 28) / cell.depth), cell.width * 0.58)
     before = []
     if cell.width - hub_width > 6 and rng.random() < 0.35:
         side, cell = cell.cut_x(rng.uniform(2.8, min(4.4, cell.width - hub_width - 2.8)))
@@ -129,6 +129,8 @@ def _strip(cell: Cell, rng: np.random.Generator, scale: float) -> list[Cell]:
     while True:
         small = cell.depth < 2.5 or (rng.random() < 0.36 / scale**2 and (not cells or cells[-1].role == "room"))
         width = rng.uniform(1.7, 2.6) if small else rng.uniform(2.7, 4.5) * scale * (1.5 if rng.random() < 0.1 else 1)
+        if not small and 4.5 * scale < cell.width < width + 1.7:
+            width = cell.width - 1.85
         last = cell.width - width < 1.7
         part, cell = (cell, cell) if last else cell.cut_x(width)
         if min(part.width, part.depth) > 2.55 and part.area > 7.5:

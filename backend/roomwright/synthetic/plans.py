@@ -9,7 +9,7 @@ import shapely
 from scipy.sparse.csgraph import minimum_spanning_tree
 from shapely import Polygon
 
-from ..core.layout import Layout, Opening, Room, Wall, as_point
+from ..core.layout import Layout, Opening, Point, Room, Wall, as_point
 from .floors import PURPOSES, make_floors
 
 __all__ = ["PURPOSES", "make_plan"]
@@ -34,10 +34,15 @@ class Border:
         return self.end - self.start
 
 
-def make_plan(rng: np.random.Generator, style: str = "home", regular: bool = False) -> Layout:
-    """One storey of a "home" or an "office" at z = 0, unfurnished. A `regular` one has all its walls on the axes."""
-    shapes, purposes = make_floors(rng, style, regular)
-    if rng.random() < 0.5:
+def make_plan(
+    rng: np.random.Generator, style: str = "home", regular: bool = False, size: Point | None = None
+) -> Layout:
+    """One storey of a "home" or an "office" at z = 0, unfurnished.
+
+    A `regular` one has all its walls on the axes, and with a `size` it fills that rectangle, from the origin.
+    """
+    shapes, purposes = make_floors(rng, style, regular, size)
+    if not size and rng.random() < 0.5:
         shapes = list(shapely.transform(shapes, lambda points: points[:, ::-1]))
     ends, sides = _segments(shapes)
     if not regular and rng.random() < 0.14:

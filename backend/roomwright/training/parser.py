@@ -1,0 +1,203 @@
+"""Trains the parser on simulated scans."""
+
+import math
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from roomwright_models import raster, script
+from roomwright_models.decoding import decode
+from roomwright_models.parser import Parser, ParserConfig
+
+from ..core.layout import KINDS, Layout, turn
+from ..synthetic.scans import make_any_scan, seen
+from .loop import Recipe
+from .parser_maps import BOXES, OPENINGS, ROWS, WALLS, map_losses
+from .pool import Batch, Example
+
+LENGTH = 1024  # tokens
+DRAFTED = 96  # places in each script where the other heads are trained
+HEAD_DECAY, CONFIDENCE_WEIGHT = 0.9, 0.5  # the paper's lambda_h (there 0.8) and lambda_c
+MILLIMETRES = 1000
+HALF = script.TILE / 2
+REVERSIBLE = (KINDS.index("table"), KINDS.index("stool"))  # these look the same from behind
+
+
+def recipe() -> Recipe:
+    return Recipe(lambda: Parser(ParserConfig()), make, prepare, losses, validate, batch=(2, 32), held_out=8)
+
+
+def make(seed: int) -> Example:
+    """A scan cut to a tile around the origin, and its primitives as rows of a command and its values."""
+    rng = np.random.default_rng(seed)
+    points, layout, centre = make_any_scan(rng, script.TILE)
+    angle = rng.uniform(0, math.tau) if rng.random() < 0.12 else rng.normal(0, 0.006)
+    points[:, :2] = (points[:, :2] - centre) @ turn(angle).T
+    layout = layout.moved(shift=(*-centre, 0)).moved(angle)
+    points = points[(np.abs(points[:, :2]) < HALF).all(1) & (points[:, 2] > -0.2) & (points[:, 2] < 6)]
+    if len(points) < 500:
+        return make(seed + 2**41)
+    points = points[: raster.MOST_POINTS]
+    top = min(layout.walls[0].height, np.quantile(points[:4000, 2], 0.998))
+    rows = _rows(seen(layout, points))
+    solid = rows[WALLS][rows[WALLS, 0] > 0, 1:5].reshape(-1, 2)
+    low, high = (solid.min(0) - 0.3, solid.max(0) + 0.3) if len(solid) else ((-HALF, -HALF), (HALF, HALF))
+    # Padding lies under the floor, where the raster ignores it.
+    padded = rng.integers(-6000, 6000, (raster.MOST_POINTS, 3), np.int16)
+    padded[:, 2] = -5 * MILLIMETRES
+    padded[: len(points)] = np.round(points * MILLIMETRES)
+    bounds = np.clip([low, high], -HALF, HALF).astype(np.float32)
+    return {"points": padded, "top": np.float32(top), "rows": rows, "bounds": bounds}
+
+
+def _rows(layout: Layout) -> np.ndarray:
+    """(ROWS, 11): a command, or 0; its values; and for an opening, its wall's direction."""
+    walls = {wall.id: wall for wall in layout.walls}
+    groups = (
+        [(script.WALL, *w.a, *w.b, w.height, w.thickness, 0, 0, 0, 0) for w in layout.walls],
+        [
+            (command, *wall.at(o.along), o.width, o.sill, o.sill + o.height, 0, 0, 0, *wall.axes[0])
+            for o in layout.openings
+            for wall, command in [(walls[o.wall], script.DOOR if o.kind == "door" else script.WINDOW)]
+        ],
+        [(script.BOX, *b.base[:2], KINDS.index(b.kind), b.angle, *b.size, b.base[2], 0, 0) for b in layout.blocks],
+    )
+    rows = np.zeros((ROWS, 11), np.float32)
+    for span, group in zip((WALLS, OPENINGS, BOXES), groups, strict=True):
+        kept = [row for row in group if span is WALLS or max(abs(row[1]), abs(row[2])) < HALF][: len(rows[span])]
+        rows[span][: len(kept)] = np.reshape(kept, (-1, 11))
+    rows[WALLS, 1:5] = rows[WALLS, 1:5].clip(-HALF, HALF)  # `seen` has cut them to within a metre of the tile
+    return rows
+
+
+def prepare(model: Parser, batch: Batch, progress: float) -> Batch:
+    """Mirrors, turns, stretches and shifts each tile, and writes its script."""
+    rows, bounds = batch["rows"], batch["bounds"]
+    luck = torch.rand(len(rows), 8, device=rows.device)
+    extent = bounds[:, 1] - bounds[:, 0]
+    scale = (0.92 + 0.16 * luck[:, :1]).minimum(script.TILE / extent.amax(1, keepdim=True))
+    scale = torch.where(extent.amax(1, keepdim=True) > script.TILE - 0.1, 1.0, scale)
+    mirror = torch.diag_embed(torch.where(luck[:, 1:3] < 0.5, -1.0, 1.0))
+    turned = torch.where(luck[:, 3, None, None] < 0.5, mirror.flip(-1), mirror)  # row vectors times this
+    matrix = turned * scale[..., None]
+    slack = script.TILE - (extent[:, None] @ matrix).abs()
+    shift = HALF + (luck[:, None, 4:6] - 0.5) * slack - bounds.mean(1, keepdim=True) @ matrix
+    stretch, lift = 0.95 + 0.1 * luck[:, 6:7], (luck[:, 7:] - 0.5) * 0.04
+
+    def move(xy: Tensor) -> Tensor:
+        return xy @ matrix + shift
+
+    walls, openings, boxes = rows[:, WALLS].clone(), rows[:, OPENINGS].clone(), rows[:, BOXES].clone()
+    a, b = move(walls[..., 1:3]), move(walls[..., 3:5])
+    backward = (_order(a) > _order(b))[..., None]
+    walls[..., 1:3], walls[..., 3:5] = torch.where(backward, b, a), torch.where(backward, a, b)
+    walls[..., 5] *= stretch
+    walls[..., 6] *= scale
+    walls[..., 0] *= (a - b).norm(dim=-1) > 0.1
+    openings[..., 1:3], openings[..., 9:] = move(openings[..., 1:3]), openings[..., 9:] @ turned
+    openings[..., 3] *= scale
+    openings[..., 4:6] *= stretch[..., None]
+    back = torch.stack([-boxes[..., 4].sin(), boxes[..., 4].cos()], -1) @ turned
+    angle = torch.atan2(-back[..., 0], back[..., 1])
+    reversible = (boxes[..., 3] == REVERSIBLE[0]) | (boxes[..., 3] == REVERSIBLE[1])
+    boxes[..., 4] = torch.where(reversible, (angle + 0.7) % math.pi - 0.7, angle)
+    boxes[..., 1:3] = move(boxes[..., 1:3])
+    boxes[..., 5:7] *= scale[..., None]
+    boxes[..., 7:9] *= stretch[..., None]
+    rows = torch.cat([walls, openings, boxes], 1)
+
+    placing = torch.cat([matrix, shift, torch.cat([stretch, lift], 1)[:, None]], 1)
+    return {"points": batch["points"], "placing": placing, "top": batch["top"] * stretch[:, 0], "rows": rows} | _script(
+        rows
+    )
+
+
+def _order(xy: Tensor) -> Tensor:
+    """Primitives are written along a slanted sweep, so that no two on one axis tie."""
+    return xy[..., 0] + 0.37 * xy[..., 1]
+
+
+def _script(rows: Tensor) -> Batch:
+    commands, is_wall = rows[..., 0].long(), rows[..., 0] == script.WALL
+    sweep = _order(rows[..., 1:3])
+    # Near ties go either way, so that the decoder learns to go back for what it has passed.
+    sweep += 0.07 * (sweep * 40 + 7 * torch.rand_like(sweep[:, :1])).sin() + 0.002 * _order(rows[..., 3:5]) * is_wall
+    order = (sweep + 100 * ~is_wall + 100 * (commands == script.BOX)).argsort(1)
+    values = rows[..., 1:9].gather(1, order[..., None].expand(-1, -1, script.WIDEST))
+    tokens, slots = script.write(commands.gather(1, order), values, _tables(rows.device), LENGTH + 1)
+    # Speculative decoding feeds the decoder numbers that are a little off.
+    jitter = (torch.randn(tokens.shape, device=rows.device) * 0.55).round().long()
+    fed = torch.where(tokens < script.NUMBERS, (tokens + jitter).clamp(0, script.NUMBERS - 1), tokens)
+    used = (slots != script.END_SLOT).sum(1, keepdim=True).clamp(max=LENGTH - 1)
+    drafted = (torch.rand(len(rows), DRAFTED, device=rows.device) * used).long()
+    return {"tokens": tokens, "slots": slots, "fed": fed, "drafted": drafted}
+
+
+@cache
+def _tables(device: torch.device) -> Tensor:
+    return script.tables(device)
+
+
+def _image(batch: Batch) -> Tensor:
+    points, placing = batch["points"].float() / MILLIMETRES, batch["placing"]
+    plan = points[..., :1] * placing[:, :1] + points[..., 1:2] * placing[:, 1:2] + placing[:, 2:3]
+    z = points[..., 2:] * placing[:, 3:, :1] + placing[:, 3:, 1:]
+    return raster.rasterise(torch.cat([plan, z], -1), batch["top"])
+
+
+def _surprise(logits: Tensor, tokens: Tensor) -> Tensor:
+    """Cross-entropy against a label that spreads to a number's neighbours."""
+    offsets = torch.arange(-1, 2, device=tokens.device)
+    near = torch.where(
+        tokens[..., None] < script.NUMBERS, (tokens[..., None] + offsets).clamp(0, 255), tokens[..., None]
+    )
+    return -(logits.float().log_softmax(-1).gather(-1, near) * (0.7 - 0.55 * offsets.abs())).sum(-1)
+
+
+def losses(model: Parser, batch: Batch) -> dict[str, Tensor]:
+    encoding = model.encode(_image(batch))
+    tokens, slots, drafted = batch["tokens"], batch["slots"], batch["drafted"]
+    hidden = model.decode(encoding, batch["fed"], slots[:, :-1], torch.arange(LENGTH, device=tokens.device))
+    logits, wanted = model.logits(hidden), slots[:, 1:] != script.END_SLOT
+    weight = wanted * torch.where(slots[:, 1:] < script.FIRST_BOX_SLOT, 1.5, 0.75)
+
+    steps = torch.arange(1, model.config.heads, device=tokens.device)
+    drafts = model.draft(encoding, hidden.gather(1, drafted[..., None].expand(-1, -1, hidden.shape[-1])), len(steps))
+    ahead = (drafted[..., None] + steps).clamp(max=LENGTH - 1).flatten(1)
+
+    def at_drafts(values: Tensor) -> Tensor:
+        return values.gather(1, ahead).view(drafts.shape[:-1])
+
+    draft_logits, draft_weight = model.logits(drafts), at_drafts(wanted) * HEAD_DECAY**steps
+    first = (logits + model.barred[slots[:, 1:]]).argmax(-1)
+    agreed = script.agree((draft_logits + model.barred[at_drafts(slots[:, 1:])]).argmax(-1), at_drafts(first))
+    doubt = F.binary_cross_entropy_with_logits(
+        model.confidence(drafts)[..., 0].float(), agreed.float(), reduction="none"
+    )
+    return {
+        "next": (_surprise(logits, tokens[:, 1:]) * weight).sum() / weight.sum(),
+        "drafts": 0.6 * (_surprise(draft_logits, at_drafts(tokens[:, 1:])) * draft_weight).sum() / draft_weight.sum(),
+        "confidence": CONFIDENCE_WEIGHT * (doubt * draft_weight).sum() / draft_weight.sum(),
+    } | map_losses(*model.maps(encoding), batch["rows"])
+
+
+def validate(model: Parser, batch: Batch) -> dict[str, float]:
+    """F1 of decoded primitives whose points lie within 25 cm of a true one's, before any fit, and tokens a pass."""
+    batch = prepare(model, batch, 1.0)
+    tallies, tokens, passes = np.zeros((len(script.FIELDS), 2)), 0, 0
+    for image, truth in zip(_image(batch), batch["tokens"].tolist(), strict=True):
+        found, taken = decode(model, model.encode(image[None]))
+        tokens, passes = tokens + len(found), passes + taken
+        for tally, command in zip(tallies, script.FIELDS, strict=True):
+            width = {script.WALL: 4, script.BOX: 3}.get(command, 2)
+            ours, theirs = (
+                np.reshape([values[:width] for c, values in script.read(text) if c == command], (-1, width))
+                for text in (found, truth)
+            )
+            close = np.abs(ours[:, None] - theirs).max(-1) < 0.25
+            tally += 2 * min(close.any(0).sum(), close.any(1).sum()), len(ours) + len(theirs)
+    scores = zip(("wall", "door", "window", "box"), tallies[:, 0] / tallies[:, 1].clip(1), strict=True)
+    return {name: round(float(score), 3) for name, score in scores} | {"tokens_a_pass": round(tokens / passes, 2)}

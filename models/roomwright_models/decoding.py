@@ -1,0 +1,155 @@
+"""The parser's decoding modes. Each pass feeds a block of tokens, keeps a prefix of it, and drafts the next block.
+
+ntp drafts nothing. mtp keeps every draft. ssd checks the drafts with the first head in the pass that makes the
+next ones. cgd keeps drafts while the confidence head trusts them; softmax and product, its two baselines, while
+the token's probability, or the running product of them, stays high.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from . import script
+from .parser import Encoding, Parser
+
+MODES = ("ntp", "mtp", "ssd", "cgd", "softmax", "product")
+THRESHOLD = {"cgd": 0.9, "softmax": 0.8, "product": 0.5}
+PASSES_UNWATCHED = 8  # on CUDA, between looks at whether the script has ended
+
+
+@dataclass(frozen=True)
+class State:
+    """Changed in place only, so that a pass can be a CUDA graph."""
+
+    fed: Tensor  # (1, LONGEST) the tokens that the cache was made from
+    written: Tensor  # (LONGEST,) the result: where a draft was near enough, the first head's own number
+    slots: Tensor  # (n,) of the block
+    counters: Tensor  # the block's place, how many of its drafts are trusted, the passes made, and whether it is over
+    cache: Tensor  # (layers, 2, 1, heads, LONGEST, HEAD)
+    future: Tensor  # (LONGEST, LONGEST) the causal mask
+
+
+def decode(model: Parser, encoding: Encoding, mode: str = "ssd", heads: int | None = None) -> tuple[list[int], int]:
+    """The tokens of one tile, START and STOP left out, and the passes that they took."""
+    count = 1 if mode == "ntp" else heads or model.config.heads
+    if encoding.fine.is_cuda:
+        state, own, replay = _graph(model, mode, count)
+        for target, source in zip(_tensors(own), _tensors(encoding), strict=True):
+            target.copy_(source)
+        _reset(state)
+        while not state.counters[3]:
+            for _ in range(PASSES_UNWATCHED):
+                replay()
+    else:
+        state = _reset(_state(model, count))
+        encoding = Encoding([(k.contiguous(), v.contiguous()) for k, v in encoding.memory], *_tensors(encoding)[:2])
+        place, over = 0, 0
+        while not over:
+            _advance(model, encoding, state, mode, place + count)
+            place, _, _, over = state.counters.tolist()
+    place, _, passes, _ = state.counters.tolist()
+    tokens = [*state.written[1 : place + 1].tolist(), script.STOP]
+    return tokens[: tokens.index(script.STOP)], passes
+
+
+def _advance(model: Parser, encoding: Encoding, state: State, mode: str, span: int) -> None:
+    """One pass, attending to the cache's first `span` places. Once the script is over, it changes nothing."""
+    count, (place, trusted, _, over) = len(state.slots), state.counters.split(1)
+    steps = torch.arange(count, device=place.device)
+    places = place + steps
+    block = state.fed[0, places]
+    hidden = model.decode(encoding, state.fed, state.slots[None], places, (state.cache, state.future[places, :span]))
+    after = model.following[state.slots, block]
+    if mode == "ssd":
+        checked = (model.logits(hidden[0]) + model.barred[after]).argmax(-1)
+        kept = script.agree(checked[:-1], block[1:]).cumprod(0).sum(0, keepdim=True)
+        state.written[places + 1] = checked
+        token = checked[kept]
+    else:
+        kept = trusted
+        state.written[places] = block
+        token = (model.logits(hidden[0, kept]) + model.barred[after[kept]]).argmax(-1)
+    tokens, slots = [token], [after[kept]]
+    trust = (
+        torch.zeros_like(place) if count == 1 else _draft(model, encoding, hidden[:, kept], tokens, slots, count, mode)
+    )
+
+    live = 1 - over
+    place += (kept + 1) * live
+    state.fed[0, place + steps] = torch.cat(tokens)
+    state.written[place] = torch.where(over > 0, script.STOP, token)
+    state.slots.copy_(torch.cat(slots))
+    ended = (token == script.STOP) | (place + 2 * count >= model.LONGEST - count)
+    state.counters[1:] = torch.cat([trust, state.counters[2:3] + live, torch.maximum(over, ended)])
+
+
+def _draft(
+    model: Parser, encoding: Encoding, hidden: Tensor, tokens: list[Tensor], slots: list[Tensor], count: int, mode: str
+) -> Tensor:
+    """Appends the other heads' tokens and slots, under the grammar. Returns how many the mode trusts unchecked."""
+    drafts = model.draft(encoding, hidden, count - 1)[0, 0]
+    logits = model.logits(drafts)[:, None] + model.barred  # (draft, slot, token)
+    best = logits.argmax(-1)
+    onward = model.following.gather(1, best.T).T
+    slot = model.following[slots[0], tokens[0]]
+    for row in onward:
+        slots.append(slot)
+        slot = row.index_select(0, slot)
+    chosen = torch.stack(slots[1:])
+    tokens.append(best.gather(1, chosen)[:, 0])
+    if mode not in THRESHOLD:
+        return torch.full_like(slot, count - 1)
+    if mode == "cgd":
+        belief = model.confidence(drafts)[:, 0].sigmoid()
+    else:
+        chances = logits.gather(1, chosen[..., None].expand(-1, 1, script.VOCABULARY))[:, 0].softmax(-1)
+        near = script.agree(torch.arange(script.VOCABULARY, device=slot.device), tokens[1][:, None])
+        belief = (chances * near).sum(-1)
+        belief = belief.cumprod(0) if mode == "product" else belief
+    return (belief >= THRESHOLD[mode]).cumprod(0).sum(0, keepdim=True)
+
+
+def _state(model: Parser, count: int) -> State:
+    config, longest, whole = model.config, model.LONGEST, model.following
+    return State(
+        whole.new_zeros(1, longest),
+        whole.new_zeros(longest),
+        whole.new_zeros(count),
+        whole.new_zeros(4),
+        model.grid.new_zeros(config.layers, 2, 1, config.width // 32, longest, 32),
+        _causal_mask(longest, whole.device),
+    )
+
+
+@lru_cache(maxsize=1)
+def _causal_mask(length: int, device: torch.device) -> Tensor:
+    return torch.full((length, length), -torch.inf, device=device).triu(1)
+
+
+def _reset(state: State) -> State:
+    state.fed.fill_(script.STOP)[0, 0] = script.START
+    state.slots.fill_(script.END_SLOT)
+    state.counters.zero_()
+    return state
+
+
+def _tensors(encoding: Encoding) -> list[Tensor]:
+    return [encoding.fine, encoding.coarse, *(tensor for pair in encoding.memory for tensor in pair)]
+
+
+@lru_cache(maxsize=8)
+def _graph(model: Parser, mode: str, count: int) -> tuple[State, Encoding, Callable[[], None]]:
+    """A pass recorded as a CUDA graph, with the state and the encoding that it reads."""
+    state = _reset(_state(model, count))
+    encoding = model.encode(model.grid.new_zeros(1, model.stem.in_channels, script.NUMBERS, script.NUMBERS))
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):  # libraries set themselves up on their first call, which cannot be recorded
+        _advance(model, encoding, state, mode, model.LONGEST)
+    torch.cuda.current_stream().wait_stream(stream)
+    with torch.cuda.graph(graph):
+        _advance(model, encoding, state, mode, model.LONGEST)
+    return state, encoding, graph.replay
