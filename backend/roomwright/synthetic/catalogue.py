@@ -30,13 +30,13 @@ NAMES = {
     "sofa": r"(clear |burlap |winchester |rattan |corner )?sofa( \d seats)?|(futon )?couch",
     "armchair": "(winchester |modern |rattan )?armchair",
     "chair": "(oak |cafe |teck |plastic |osaka |folding )?chair( with cushion)?",
-    "stool": "(bar )?stool|bar chair|puff|piano bench|armchair ottoman",
+    "stool": "(bar )?stool|bar chair|puff|piano bench",
     "desk": "(wooden )?desk( table)?|dressing table",
     "table": "(oak|round|coffee|cafe|black|glass|bar|folding|rattan|wooden( alder| teak)?)? ?table",
     "cabinet": "(drawers|(small )?lower|sink|television|filing) cabinet|cupboard|dresser with drawers|tv stand",
     "bookcase": "(full )?bookcase|(vertical )?shelves",
     "fridge": "(large )?fridge|refrigerator",
-    "stove": "(large )?stove|cooker",
+    "stove": "(large )?stove",
     "washbasin": "washbasin|(double )?vanity",
     "toilet": "toilets unit",
     "bath": "(island )?bath",
@@ -78,8 +78,10 @@ def build(folder: Path, out: Path) -> None:
             for entry in _entries(archive):
                 kind = next((k for k, names in NAMES.items() if re.fullmatch(names, entry["name"].lower())), None)
                 if kind and float(entry["height"]) < 260:
-                    found.append(_piece(kind, entry, archive.read(entry["model"].lstrip("/")).decode("latin-1")))
-                    creators[path.stem].add(entry["creator"])
+                    piece = _piece(kind, entry, archive.read(entry["model"].lstrip("/")).decode("latin-1"))
+                    if piece:
+                        found.append(piece)
+                        creators[path.stem].add(entry["creator"])
     if not found:
         raise InputError(f"There is no furniture in {folder}: install Debian's sweethome3d-furniture.")
     arrays = {"format": FORMAT, "kinds": [piece.kind for piece in found], "sizes": [piece.size for piece in found]}
@@ -99,8 +101,10 @@ def _entries(archive: zipfile.ZipFile) -> Iterator[dict[str, str]]:
     yield from entries.values()
 
 
-def _piece(kind: str, entry: dict[str, str], obj: str) -> Piece:
+def _piece(kind: str, entry: dict[str, str], obj: str) -> Piece | None:
+    """None for a mesh that decimation tears apart, or cannot make light."""
     import fast_simplification
+    from trimesh.triangles import area
 
     mesh = read_obj(obj)
     rotation = np.array(entry.get("modelRotation", "1 0 0 0 1 0 0 0 1").split(), float).reshape(3, 3)
@@ -110,8 +114,11 @@ def _piece(kind: str, entry: dict[str, str], obj: str) -> Piece:
     size = np.array([entry[side] for side in ("width", "depth", "height")], float) / 100
     vertices, welded = np.unique(np.round(vertices * size, 4), axis=0, return_inverse=True)
     faces, budget = welded.ravel()[faces.reshape(-1, 3)], TRIANGLES.get(kind, TRIANGLES["piece"])
+    whole = area(vertices[faces]).sum()
     if len(faces) > budget:
         vertices, faces = fast_simplification.simplify(vertices, faces, target_count=budget)
+    if len(faces) > 2 * budget or area(vertices[faces]).sum() < 0.8 * whole:
+        return None
     return Piece(kind, size, Mesh(np.clip(vertices / size, (-0.5, -0.5, 0), (0.5, 0.5, 1)), faces))
 
 

@@ -40,6 +40,14 @@ def draw_size(form: str, rng: np.random.Generator) -> np.ndarray:
     if form == "table":
         size[2] = rng.uniform(0.7, 0.8) if rng.random() < 0.55 else size[2]
         size[0] = size[1] * rng.uniform(0.9, 1.1) if rng.random() < 0.25 else size[0]
+    elif form == "fridge" and rng.random() < 0.6:
+        size[2] = rng.uniform(1.6, 2.05)
+    elif form == "cabinet" and rng.random() < 0.4:
+        size = rng.uniform((0.32, 0.53, 0.81), (1.25, 0.7, 0.95))
+    elif form == "chair" and rng.random() < 0.4:
+        size = rng.uniform((0.38, 0.4, 0.78), (0.5, 0.56, 1.0))
+    elif form == "bookcase" and rng.random() < 0.5:
+        size[2] = rng.uniform(1.7, 2.3)
     return size
 
 

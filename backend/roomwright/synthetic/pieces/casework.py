@@ -83,6 +83,10 @@ def cabinet(d: Draft) -> None:
     fronts, manner = Fronts(d), d.pick("drawers", "doors", "both")
     count = max(1, round(d.width / (0.8 if manner == "drawers" else 0.42)))
     for number, x in enumerate(columns(side, count)):
+        if d.height < 0.65 and x[0] == 0 and count > 1:  # open shelves in the middle of a low unit
+            for z in rows(bottom + d.z(0.02), top - d.z(0.02), 2):
+                d.add(x, (0, 60), (z[0] + 1, z[1] - 1), cut=True, axis=1)
+            continue
         if manner == "drawers" or (x[0] == 0 and count > 1):
             fronts.drawers(x, (bottom, top), max(2, round(d.height / 0.25)))
             continue
@@ -193,6 +197,12 @@ def _table_frame(d: Draft, under: int, manner: str) -> None:
         d.add(
             (0, 32), (52, 52 + d.y(0.025)) if d.height > 0.55 else (0, 64), (30, under) if d.height > 0.55 else (12, 16)
         )
+    elif manner == "trestles":
+        x = (32 - d.x(0.22) - d.x(0.07), 32 - d.x(0.22))
+        d.add(x, (24, 40), (0, under))
+        for low in (0, under - d.z(0.05)):
+            d.add(x, (6, 58), (low, low + d.z(0.05)))
+        d.add((0, x[1]), (30, 34), (18, 24))
     else:  # a closed steel loop at each end
         corner_legs(d, under, 0.045, 0.03)
         for low in (0, under - d.z(0.04)):
@@ -203,10 +213,11 @@ def table(d: Draft) -> None:
     under = 64 - d.z(d.pick(0.025, 0.04))
     if abs(d.width / d.depth - 1) > 0.12 or d.chance(0.4):
         d.add((0, 32), (0, 64), (under, 64))
-        _table_frame(d, under, d.pick("legs", "legs", "legs", "legs", "loops", "panels" if d.height < 0.55 else "legs"))
+        other = "panels" if d.height < 0.55 else "trestles" if d.width > 1.3 else "legs"
+        _table_frame(d, under, d.pick("legs", "legs", "legs", "legs", "loops", other))
         return
     d.add((0, 32), (0, 64), (under, 64), corner=ROUND)
-    if d.chance(0.5):
+    if d.chance(0.45):
         d.add((0, 4), (28, 36), (0, under), corner=ROUND)
         d.add((0, 16), (16, 48), (0, d.z(0.03)), corner=ROUND)
     else:

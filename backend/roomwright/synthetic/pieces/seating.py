@@ -16,9 +16,11 @@ def _arm(d: Draft, x: Span, front: int, z: Span, manner: str, radius: float) -> 
 
 def _cushions(d: Draft, x: Span, front: int, back: int, z: Span, loose_back: bool) -> None:
     """A seat cushion, and the one that leans behind it."""
-    d.soft(x, (front, back + 2), z, 0.05)
+    corner = max(0.05, 1.3 * d.cell[0])  # or coarse cells would show no seam between two cushions
+    d.add(x, (front, back + 2), z, corner=corner, edge=0.05)
     if loose_back:
-        d.soft(x, (back - d.y(0.11), back + d.y(0.06)), (z[1] - 3, 64), 0.06, lean=(0, -d.y(0.08)))
+        y = (back - d.y(0.11), back + d.y(0.08))
+        d.add(x, y, (z[1] - 3, 64), corner=1.2 * corner, edge=0.06, lean=(0, -d.y(0.08)))
 
 
 def sofa(d: Draft) -> None:
@@ -156,7 +158,7 @@ def stool(d: Draft) -> None:
 def bed(d: Draft) -> None:
     level = min(d.pick(0.48, 0.56), d.height - 0.11)
     top, deck = d.z(level), d.z(level - 0.17)
-    head, stand = d.pick("board", "board", "padded", "rails"), d.pick("legs", "legs", "box", "footboard")
+    head, stand = d.pick("board", "panelled", "padded", "rails"), d.pick("legs", "legs", "box", "footboard")
     foot = d.z(min(0.16, level - 0.28)) if stand != "box" else 0
     d.add((0, 32), (0, 62), (foot, deck + 1))
     corner_legs(d, deck, 0.065)
@@ -164,6 +166,10 @@ def bed(d: Draft) -> None:
         d.add((0, 32), (0, 2), (foot, min(top + d.z(0.06), 60)))
     if head == "padded":
         d.add((0, 32), (60, 64), (foot, 64), corner=0.07, edge=0.035, axis=1)
+    elif head == "panelled" and d.height > 0.75:
+        d.add((32 - d.x(0.07), 32), (61, 64), (0, 64))
+        d.add((0, 32), (61, 64), (64 - d.z(0.1), 64 - d.z(0.02)))
+        d.add((0, 32), (62, 64), (foot, 64 - d.z(0.02)))
     elif head == "rails" and d.height > 0.8:
         d.add((32 - d.x(0.065), 32), (62, 64), (0, 64))
         for high in (63, 63 - d.z(0.17), deck + 1):

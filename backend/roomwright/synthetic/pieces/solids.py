@@ -127,7 +127,7 @@ def _distance(solid: Solid, centres: list[np.ndarray], cell: np.ndarray) -> np.n
 
 def _rounded(a: np.ndarray, b: np.ndarray, radius_a: float, radius_b: float) -> np.ndarray:
     """The distance to the corner of two faces at distances a and b, where an ellipse rounds it."""
-    if min(radius_a, radius_b) < 0.9:
+    if min(radius_a, radius_b) < 0.55 or max(radius_a, radius_b) < 1.2:
         return np.maximum(a, b)
     u, v = np.maximum(a / radius_a + 1, 1e-3), np.maximum(b / radius_b + 1, 1e-3)
     norm = np.sqrt(u * u + v * v)
