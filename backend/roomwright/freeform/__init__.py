@@ -1,0 +1,1 @@
+"""Free-form geometry: Refine and Extend on distance fields, with no walls or blocks assumed."""
