@@ -26,6 +26,7 @@ _REACH = np.array([REACH.get(kind, 0.0) for kind in KINDS])
 _SEAT = np.isin(KINDS, ("chair", "stool"))
 _TABLE = np.isin(KINDS, ("table", "desk"))
 _UNIT = np.isin(KINDS, ("cabinet", "stove", "fridge"))
+_ELBOW = np.array([{"chair": 0.3, "stool": 0.2, "armchair": 0.15}.get(kind, 0.0) for kind in KINDS])
 _CABINET = KINDS.index("cabinet")
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
@@ -52,8 +53,8 @@ def gaps_of(layout: Layout) -> list[Gap]:
 
 def offset(boxes: np.ndarray, x: np.ndarray | float, y: np.ndarray | float) -> np.ndarray:
     """(..., 2): the points at (x, y) in the boxes' own frames."""
-    cos, sin = np.cos(boxes[..., 4]), np.sin(boxes[..., 4])
-    return np.stack([boxes[..., 0] + cos * x - sin * y, boxes[..., 1] + sin * x + cos * y], -1)
+    points = boxes[..., 0] + 1j * boxes[..., 1] + (x + 1j * y) * np.exp(1j * boxes[..., 4])
+    return np.asarray(points)[..., None].view(float)
 
 
 def outlines(boxes: np.ndarray, margin: float = 0.0) -> np.ndarray:
@@ -70,9 +71,9 @@ def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(n, m): how deep boxes (n, 5) and (m, 5) go into each other, by separating axes. Negative where apart."""
     x, y, w, d, angle = first.T[:, :, None]
     x2, y2, w2, d2, angle2 = second.T[:, None]
-    apart = 2 * (x - x2 + 1j * (y - y2))
-    cos, sin = np.abs(np.cos(angle - angle2)), np.abs(np.sin(angle - angle2))
-    one, two = apart * np.exp(-1j * angle), apart * np.exp(-1j * angle2)
+    apart, back, back2 = 2 * (x + 1j * y) - 2 * (x2 + 1j * y2), np.exp(-1j * angle), np.exp(-1j * angle2)
+    one, two, between = apart * back, apart * back2, back * back2.conj()
+    cos, sin = np.abs(between.real), np.abs(between.imag)
     by_first = np.minimum(w + w2 * cos + d2 * sin - np.abs(one.real), d + w2 * sin + d2 * cos - np.abs(one.imag))
     by_second = np.minimum(w2 + w * cos + d * sin - np.abs(two.real), d2 + w * sin + d * cos - np.abs(two.imag))
     return np.minimum(by_first, by_second) / 2
@@ -87,8 +88,23 @@ def _before(boxes: np.ndarray, depth: np.ndarray | float, share: float = 1.0) ->
     return zones
 
 
-def _parts(walk: shapely.Geometry) -> int:
-    return int((shapely.area(shapely.get_parts(walk)) > POCKET).sum())
+def _elbow_room(kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """How far each piece stays from those of other groups. A dining table leaves room for its chairs."""
+    table = (kinds == KINDS.index("table")) & (boxes[:, 2] > 0.65) & (boxes[:, 3] > 0.45)
+    return np.where(table, np.where(heights > 0.65, 0.7, 0.4), _ELBOW[kinds])
+
+
+def _parts(walk: Polygon) -> int:
+    return sum(part.area > POCKET for part in getattr(walk, "geoms", [walk]))
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a room's furniture depends on, beyond the room itself."""
+
+    density: float = 1.0
+    cooks: bool = False  # a living room holds the kitchen
+    public: bool = False  # a bathroom has no bath
 
 
 class Space:
@@ -108,7 +124,7 @@ class Space:
         self.zones[:, 2] += np.where(kinds == 1, 0.1, -0.1)
         self.zone_heights = np.where(kinds == 2, np.clip(sills[gap] + 0.25, 0.9, 1.75), 0.0)  # what may stand there
         self.boxes, self.kinds, self.heights = np.empty((0, 5)), np.empty(0, int), np.empty(0)
-        self.fronts = np.empty((0, 5))
+        self.fronts, self.elbows, self.groups = np.empty((0, 5)), np.empty(0), np.empty(0, int)
         self.walk = self.clear.buffer(-PERSON, join_style="mitre")
         self.walk_parts = max(_parts(self.walk), 1)
 
@@ -153,26 +169,33 @@ class Space:
         nearest = np.where(crosses & (distance > 0.01), distance, np.inf).min(1, initial=np.inf)
         return np.where(np.isfinite(nearest), nearest, 0.0)
 
-    def fits(self, kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray) -> np.ndarray:
-        """(n,): which pieces could each stand and be used, given the doors, the windows and what is here."""
-        good = heights < self.ceiling
-        good &= ~((overlap(boxes, self.zones) > 0.005) & (heights[:, None] > self.zone_heights)).any(1)
+    def fits(self, kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """(n,): which pieces could each stand and be used, given the doors, the windows and what is here.
+
+        A group is numbered by its first piece. Within one, pieces may touch.
+        """
         reach = _REACH[kinds]
-        fronts = _before(boxes, reach, 0.6)
+        good = shapely.contains_xy(self.clear, offset(boxes, 0.0, 0.01 - boxes[:, 3] / 2 - reach))
+        good &= heights < self.ceiling
+        deep = overlap(boxes, np.concatenate([self.zones, self.boxes, self.fronts]))
+        in_zones, in_boxes, in_fronts = np.split(deep, [len(self.zones), len(self.zones) + len(self.boxes)], 1)
+        good &= ~((in_zones > 0.005) & (heights[:, None] > self.zone_heights)).any(1)
         if len(self.boxes):
             tucked = _SEAT[kinds, None] & _TABLE[self.kinds] & (self.heights > 0.65)
-            good &= ~(overlap(boxes, self.boxes) > np.where(tucked, TUCK, 0.004)).any(1)
-            # A run of kitchen units may turn a corner in front of its last cabinet.
-            corner = _UNIT[kinds, None] & (self.kinds == _CABINET) & (self.purpose in ("kitchen", "living"))
-            corner &= np.abs(np.cos(boxes[:, 4, None] - self.boxes[:, 4])) < 0.1
-            good &= ~((overlap(boxes, self.fronts) > 0.03) & (self.fronts[:, 3] > 0) & ~corner).any(1)
-            good &= ~(overlap(fronts, self.boxes) > 0.03).any(1) | (reach == 0)
-        left = np.flatnonzero(good)
-        inside = shapely.contains(self.clear, outlines(boxes[left], -0.002))
-        good[left] = inside & shapely.contains_xy(self.clear, offset(fronts[left], 0.0, 0.01 - reach[left] / 2))
+            apart = np.maximum(_elbow_room(kinds, boxes, heights)[:, None], self.elbows)
+            good &= ~(in_boxes > 0.004 + np.where(groups[:, None] == self.groups, TUCK * tucked, -apart)).any(1)
+            in_the_way = (in_fronts > 0.03) & (self.fronts[:, 3] > 0)
+            if self.purpose in ("kitchen", "living"):  # a run of units may turn a corner before its last cabinet
+                square = np.abs(np.cos(boxes[:, 4, None] - self.boxes[:, 4])) < 0.1
+                in_the_way &= ~(_UNIT[kinds, None] & (self.kinds == _CABINET) & (self.boxes[:, 3] > 0.57) & square)
+            good &= ~in_the_way.any(1)
+            if len(left := np.flatnonzero(good & (reach > 0))):
+                good[left] = ~(overlap(_before(boxes[left], reach[left], 0.6), self.boxes) > 0.03).any(1)
+        if len(left := np.flatnonzero(good)):
+            good[left] = shapely.contains(self.clear, outlines(boxes[left], -0.002))
         return good
 
-    def add(self, kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray, force: bool = False) -> bool:
+    def add(self, kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray, group: int, force: bool = False) -> bool:
         """Stands the pieces here, unless that would cut off a door or a part of the floor."""
         walk = self.walk
         for outline in outlines(boxes, PERSON):
@@ -182,8 +205,10 @@ class Space:
             return False
         self.walk, self.walk_parts = walk, max(parts, 1)
         self.fronts = np.vstack([self.fronts, _before(boxes, _REACH[kinds], 0.6)])
+        self.elbows = np.append(self.elbows, _elbow_room(kinds, boxes, heights))
+        self.groups = np.append(self.groups, [group] * len(kinds))
         self.boxes = np.vstack([self.boxes, boxes])
-        self.kinds, self.heights = np.r_[self.kinds, kinds], np.r_[self.heights, heights]
+        self.kinds, self.heights = np.append(self.kinds, kinds), np.append(self.heights, heights)
         return True
 
     def blocks(self, z: float, first_id: int, start: int = 0) -> list[Block]:

@@ -8,27 +8,27 @@ import numpy as np
 from numpy.random import Generator
 
 from ..core.layout import KINDS, Block, Layout
-from ..extending.space import Space, gaps_of, offset
+from ..extending.space import Brief, Space, gaps_of, offset
 from . import furnishing_groups as groups
 from .furnishing_groups import Group
 
 # The share of a room's clear floor that is covered at density 1.
-COVER = {"living": 0.33, "bedroom": 0.42, "kitchen": 0.36, "dining": 0.3, "bathroom": 0.36, "hall": 0.08}
+COVER = {"living": 0.33, "bedroom": 0.42, "kitchen": 0.36, "dining": 0.3, "bathroom": 0.36, "hall": 0.06}
 COVER |= {"closet": 0.4, "study": 0.34, "office": 0.33, "meeting": 0.32}
 # What fills a room up once it has what it must: (a piece's use, the most side by side), likeliest first.
 EXTRAS = {
     "living": (("bookcase", 3), ("cabinet/sideboard", 1), ("armchair", 1), ("cabinet/drawers", 1), ("desk", 1)),
     "bedroom": (("cabinet/drawers", 1), ("desk", 1), ("armchair", 1), ("bookcase", 2), ("wardrobe", 2)),
-    "kitchen": (("cabinet/sideboard", 1), ("bookcase", 1), ("cabinet/small", 1)),
+    "kitchen": (("cabinet/sideboard", 1), ("bookcase", 1)),
     "dining": (("cabinet/sideboard", 1), ("bookcase", 2), ("armchair", 1), ("table/console", 1)),
     "bathroom": (("cabinet/small", 1), ("stool", 1), ("cabinet/drawers", 1)),
-    "hall": (("table/console", 1), ("cabinet/drawers", 1), ("wardrobe", 1), ("bookcase", 1), ("stool", 1)),
+    "hall": (("table/console", 1), ("cabinet/drawers", 1), ("wardrobe", 1), ("bookcase", 1)),
     "closet": (("wardrobe", 3), ("bookcase", 2), ("cabinet/small", 1)),
     "study": (("bookcase", 3), ("armchair", 1), ("cabinet/drawers", 1), ("sofa", 1)),
     "office": (("cabinet/filing", 3), ("bookcase", 3), ("desk", 1), ("armchair", 1), ("sofa", 1)),
     "meeting": (("cabinet/sideboard", 2), ("bookcase", 2), ("armchair", 1)),
 }
-TRIES = 20
+TRIES = 16
 WALL_GAP = 0.025  # clears a skirting board
 
 
@@ -43,8 +43,9 @@ def furnish(layout: Layout, rng: Generator, density: float = 1.0) -> Layout:
 def arrange(layout: Layout, rng: Generator, density: float) -> list["Arranger"]:
     """Each room of the layout, furnished."""
     gaps = gaps_of(layout)
-    cooks = not any(room.purpose == "kitchen" for room in layout.rooms)
-    arrangers = [Arranger(Space.of(room, layout, gaps), rng, density, cooks) for room in layout.rooms]
+    purposes = {room.purpose for room in layout.rooms}
+    brief = Brief(density, "kitchen" not in purposes and "office" not in purposes, "office" in purposes)
+    arrangers = [Arranger(Space.of(room, layout, gaps), rng, brief) for room in layout.rooms]
     for arranger in arrangers:
         arranger.fill()
     return arrangers
@@ -53,9 +54,9 @@ def arrange(layout: Layout, rng: Generator, density: float) -> list["Arranger"]:
 class Arranger:
     """Fills one space. `anchors` holds what each piece was placed from: a face, or len(faces) + an earlier piece."""
 
-    def __init__(self, space: Space, rng: Generator, density: float, cooks: bool) -> None:
-        self.space, self.rng, self.density = space, rng, density
-        self.cooks = cooks and space.purpose == "living"
+    def __init__(self, space: Space, rng: Generator, brief: Brief) -> None:
+        self.space, self.rng, self.brief, self.density = space, rng, brief, brief.density
+        self.cooks = brief.cooks and space.purpose == "living"
         self.anchors: list[int] = []
         self.walls = np.flatnonzero(space.face_kinds == 0)
 
@@ -73,7 +74,7 @@ class Arranger:
             if use == "desk":
                 self.stand(groups.desk(self.rng, "chair/office" if purpose == "office" else "chair"))
             elif use == "armchair":
-                self.stand(groups.reading_corner(self.rng), gap=0.1)
+                self.stand(groups.reading_corner(self.rng), inset=0.15)
             else:
                 self.stand(groups.row(use, self.rng, int(self.rng.integers(1, most + 1))), corner=0.65)
 
@@ -85,39 +86,50 @@ class Arranger:
         return any((group := make()) and self.stand(group, **how) for make in makers)  # type: ignore[arg-type]
 
     def stand(
-        self, group: Group, corner: float = 0.3, gap: float = WALL_GAP, free: float = 0, near: np.ndarray | None = None
+        self,
+        group: Group,
+        corner: float = 0.3,
+        inset: float = WALL_GAP,
+        free: float = 0,
+        near: np.ndarray | None = None,
     ) -> bool:
-        """Stands a group against a wall, in a corner with the chance `corner`; or, if `free`, that far off it or more."""
+        """Stands a group against a wall or, if `free`, at least that far off it.
+
+        `corner` is the chance that it goes to the wall's end, and `inset` how far short of the end it stops.
+        """
         space, rng = self.space, self.rng
         boxes, heights = np.array(group.boxes), np.array(group.heights)
         kinds, optional = np.array([KINDS.index(kind) for kind in group.kinds]), np.array(group.optional)
         half = np.where(np.abs(np.sin(boxes[:, 4:])) > 0.5, boxes[:, [3, 2]], boxes[:, 2:4]) / 2
-        counted = ~optional | (rng.random((TRIES, 1)) < 0.6)  # (tries, pieces)
-        low = np.where(counted[..., None], boxes[:, :2] - half, np.inf).min(1)
-        high = np.where(counted[..., None], boxes[:, :2] + half, -np.inf).max(1)
-        needed = np.ptp(np.r_[boxes[~optional, 0] - half[~optional, 0], boxes[~optional, 0] + half[~optional, 0]])
-        walls = self.walls[space.faces[self.walls, 2] >= (0 if free else needed + WALL_GAP)]
+        starts, ends = boxes[:, :2] - half, boxes[:, :2] + half
+        needed = ends[~optional, 0].max() - starts[~optional, 0].min()
+        walls = self.walls[space.faces[self.walls, 2] >= needed + (0.5 if free else WALL_GAP)]
         if not len(walls):
             return False
+        counted = (~optional | (rng.random((TRIES, 1)) < 0.6))[..., None]  # (tries, pieces, 1)
+        low, high = np.where(counted, starts, np.inf).min(1), np.where(counted, ends, -np.inf).max(1)
         reach = np.cumsum(space.faces[walls, 2])
         chosen = walls[np.searchsorted(reach, rng.random(TRIES) * reach[-1])]
         faces, draw = space.faces[chosen], rng.random(TRIES)
 
-        play = np.maximum((faces[:, 2] - high[:, 0] + low[:, 0]) / 2 - max(free, WALL_GAP), 0)
+        play = np.maximum((faces[:, 2] - high[:, 0] + low[:, 0]) / 2 - max(free, inset), 0)
         side, share = np.sign(rng.random(TRIES) - 0.5), rng.uniform(-1, 1, TRIES)
         x = np.where(draw < corner, side, share * (draw > (1 + corner) / 2)) * play - (low + high)[:, 0] / 2
-        y = -high[:, 1] - gap
+        y = -high[:, 1] - WALL_GAP
         if free:
             spare = space.ahead(faces[:, :2], faces[:, 4]) - high[:, 1] + low[:, 1] - 2 * free
             y = -high[:, 1] - free - np.maximum(spare, 0) * np.where(rng.random(TRIES) < 0.6, 0.5, rng.random(TRIES))
         if near is not None:
             along = ((near - faces[:, :2]) * np.c_[np.cos(faces[:, 4]), np.sin(faces[:, 4])]).sum(1)
-            x = np.where(draw < 0.7, np.clip(along, -play, play) - (low + high)[:, 0] / 2, x)
-        placed = np.tile(boxes, (TRIES, 1, 1))
+            x = np.where(draw < 0.7 + corner / 4, np.clip(along, -play, play) - (low + high)[:, 0] / 2, x)
+        placed = boxes[None].repeat(TRIES, 0)
         placed[..., :2] = offset(faces[:, None], x[:, None] + boxes[:, 0], y[:, None] + boxes[:, 1])
         placed[..., 4] += faces[:, None, 4]
 
-        good = space.fits(np.tile(kinds, TRIES), placed.reshape(-1, 5), np.tile(heights, TRIES)).reshape(TRIES, -1)
+        each = np.arange(TRIES * len(kinds)) % len(kinds)
+        good = space.fits(kinds[each], placed.reshape(-1, 5), heights[each], np.full(len(each), -1)).reshape(TRIES, -1)
+        if not good[:, 0].any():
+            return False
         for piece, parent in enumerate(group.parents[1:], 1):
             good[:, piece] &= good[:, parent]
         for piece, parent in enumerate(group.parents[1:], 1):
@@ -131,7 +143,7 @@ class Arranger:
             keep, first = good[attempt].copy(), len(space.faces) + len(space.boxes)
             for piece, parent in enumerate(group.parents[1:], 1):
                 keep[piece] &= keep[parent]
-            if space.add(kinds[keep], placed[attempt, keep], heights[keep]):
+            if space.add(kinds[keep], placed[attempt, keep], heights[keep], len(space.boxes)):
                 numbers = first + np.cumsum(keep) - 1
                 self.anchors += [int(chosen[attempt]), *numbers[np.array(group.parents)[keep][1:]].tolist()]
                 return True
@@ -151,12 +163,12 @@ class Arranger:
     def _lounge(self) -> bool:
         space, first = self.space, len(self.space.boxes)
         lounge = partial(groups.lounge, self.rng, space.area > 22)
-        afloat = space.area > 30 and self.rng.random() < 0.35 and self._first(lounge, free=0.8)
+        afloat = space.area > 36 and self.rng.random() < 0.3 and self._first(lounge, free=0.8)
         if not (afloat or self._first(lounge, lounge, corner=0.15) or self._first(lounge, free=0.7)):
             return self.stand(groups.row("sofa", self.rng))
         sofa = space.boxes[first]
         depth = space.ahead(sofa[None, :2], sofa[None, 4])[0]
-        if space.purpose == "living" and depth < 5.5:
+        if space.purpose == "living" and depth < 5.0:
             self.stand(groups.row("cabinet/media", self.rng), near=offset(sofa, 0.0, -depth))
         return True
 
@@ -169,20 +181,26 @@ class Arranger:
         rng, space = self.rng, self.space
         depth, height = float(rng.choice([0.6, 0.625])), float(rng.choice([0.85, 0.875, 0.9]))
         run = partial(groups.units, rng, depth=depth, height=height)
-        wanted = np.clip(space.area * rng.uniform(0.4, 0.55), 2.6, 4.2 if self.cooks else 6.5)
+        wanted = np.clip(space.area * rng.uniform(0.45, 0.6), 3.0, 4.2 if self.cooks else 6.5)
         missing = ["fridge", *rng.permutation(["washbasin", "stove"]).tolist()]
         near = None
         for _ in range(3):
             lengths = np.sort(space.faces[self.walls, 2])[::-1] - 2 * WALL_GAP
             lengths = np.minimum(lengths[:3], max(wanted, 0.8 * len(missing)))
-            options = [(missing, length) for length in lengths if length > 0.6 * len(missing) + 0.9]
-            options += [(missing[start:], length - 0.65) for start in (0, 1) for length in lengths[:2]]
-            options += [(missing[-1:], 1.3), (missing[-1:], 0.9)]
+            lengths = [*lengths, *(lengths[:2] - 0.65)]
+            options = [(missing, length) for length in lengths if length > 0.65 * len(missing) + 0.9]
+            options += [(missing[1:], length) for length in lengths if length > 0.65 * len(missing)]
+            options += [(missing[-1:], length) for length in (min(wanted, 1.9), 1.3, 0.9)]
             for appliances, length in options:
                 first, group = len(space.boxes), run(appliances, length)
-                if group and self.stand(group, corner=0.9, near=near):
+                if group is None:
+                    continue
+                # A later run turns the corner from the last one if it can.
+                turns = near is not None and self.stand(group, corner=1, inset=depth + WALL_GAP, near=near)
+                if turns or self.stand(group, corner=0.95, near=near):
                     missing, wanted = [kind for kind in missing if kind not in appliances], wanted - length
-                    near = space.boxes[-1 if rng.random() < 0.8 else first, :2]
+                    ends = space.boxes[[first, -1]]
+                    near = ends[int(space.kinds[-1] != KINDS.index("fridge")), :2]
                     break
             if not missing and wanted < 1:
                 break
@@ -216,11 +234,12 @@ class Arranger:
     def _bathroom(self) -> None:
         rng, area = self.rng, self.space.area
         bath, toilet = partial(groups.row, "bath", rng), partial(groups.row, "toilet", rng)
-        if area > 3.2:
+        if area > 3.8 and not self.brief.public:
             self._first(bath, bath, corner=0.95)
-        self._first(toilet, toilet, corner=0.0)
         basins = partial(groups.row, "washbasin", rng, 1 + int(area > rng.uniform(6, 10)))
-        self._first(basins, partial(groups.row, "washbasin/small", rng), corner=0.3)
+        small = partial(groups.row, "washbasin/small", rng)
+        self._first(toilet, toilet, toilet, corner=0.5, inset=0.175)
+        self._first(basins if area > 3 else small, small, small, corner=0.3)
 
     def _study(self) -> None:
         desk = partial(groups.desk, self.rng, "chair/office" if self.rng.random() < 0.6 else "chair")

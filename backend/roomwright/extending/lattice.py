@@ -1,0 +1,4 @@
+"""The grid on which a plan is drawn."""
+
+CELL = 0.4
+STYLES = ("home", "office")

@@ -1,0 +1,110 @@
+"""The plan model: masked discrete diffusion over a grid of floor cells and the edges between them.
+
+A plan is a lattice with two sites to a cell. Sites at (odd, odd) are cells, those at (even, odd) and (odd, even) are
+edges, and those at (even, even) are corners, which hold nothing. What is known of a site is a bit mask of the classes
+that it may take, so "some floor" and "a wall, perhaps with a door" are as easy to state as "a window".
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .devices import mixed_precision
+from .unet import UNet
+
+PATCH = 32  # cells
+OUTSIDE, FIRST_PURPOSE, OPEN, WALL, DOOR, WINDOW, CLASSES = 0, 1, 11, 12, 13, 14, 15
+UNDRAWN = CLASSES
+ANY_FLOOR = (1 << OPEN) - (1 << FIRST_PURPOSE)
+ANY_CELL = ANY_FLOOR | 1 << OUTSIDE
+ANY_WALL = 1 << WALL | 1 << DOOR | 1 << WINDOW
+ANY_EDGE = ANY_WALL | 1 << OPEN
+FIRST_SHARE = 0.002  # of the open sites, drawn in the first step
+DOUBT = 0.25  # a drawn site that the model now gives less is drawn again
+
+
+@dataclass(frozen=True)
+class PlanConfig:
+    widths: tuple[int, ...] = (48, 96, 160)
+    depths: tuple[int, ...] = (1, 1, 3)
+    attended: int = 2
+    styles: int = 2
+
+
+def fold(lattice: Tensor) -> Tensor:
+    """(batch, 2x, 2y) -> (batch, x, y, 3): each cell, its -X edge and its -Y edge."""
+    return torch.stack([lattice[:, 1::2, 1::2], lattice[:, ::2, 1::2], lattice[:, 1::2, ::2]], -1)
+
+
+def unfold(sites: Tensor) -> Tensor:
+    """The inverse of `fold`, with zero at the corners."""
+    return F.pixel_shuffle(F.pad(sites[..., [1, 2, 0]], (1, 0)).movedim(-1, 1), 2)[:, 0]
+
+
+def bits(masks: Tensor) -> Tensor:
+    """(...) -> (..., CLASSES) bool."""
+    return (masks[..., None] >> torch.arange(CLASSES, device=masks.device)) & 1 > 0
+
+
+class Planner(nn.Module):
+    Config = PlanConfig
+
+    def __init__(self, config: PlanConfig = PlanConfig()) -> None:
+        super().__init__()
+        self.config = config
+        self.read = nn.Linear(6 * CLASSES, 40)
+        self.style = nn.Embedding(config.styles, 32)
+        self.unet = UNet(40, 3 * CLASSES, config.widths, config.depths, 32, config.attended)
+
+    def forward(self, allowed: Tensor, draft: Tensor, style: Tensor) -> Tensor:
+        """Logits (batch, x, y, 3, CLASSES) of the finished plan.
+
+        `allowed` has that shape too. `draft` (batch, x, y, 3) holds the classes drawn so far, which may be wrong.
+        """
+        drawn = draft[..., None] == torch.arange(CLASSES, device=draft.device)
+        known = allowed / allowed.sum(-1, keepdim=True)
+        x = self.read(4 * torch.cat([known, drawn.to(known.dtype)], -1).flatten(-2)).movedim(-1, 1)
+        logits = self.unet(x, self.style(style)).movedim(1, -1).unflatten(-1, (3, CLASSES))
+        return logits.float().masked_fill(~allowed, -1e4)
+
+
+@torch.inference_mode()
+def complete(
+    model: Planner,
+    masks: Tensor,
+    style: Tensor,
+    generator: torch.Generator,
+    steps: int = 32,
+    temperature: float = 1.0,
+    callback: Callable[[], None] = lambda: None,
+) -> tuple[Tensor, Tensor]:
+    """Draws patches, given as lattices of bit masks. Returns their classes, and each site's chance of being a door.
+
+    The share of drawn sites grows geometrically, since the first few decide the most.
+    """
+    allowed = bits(fold(masks))
+    free = allowed.sum(-1) > 1
+    turn = torch.rand(free.shape, generator=generator, device=masks.device)
+    draft = torch.full_like(free, UNDRAWN, dtype=torch.long)
+    doors = torch.zeros_like(turn)
+    for step in range(steps):
+        with mixed_precision(masks.device):
+            logits = model(allowed, draft, style)
+        chances = logits.softmax(-1)
+        share = math.exp(math.log(FIRST_SHARE) * (1 - step / max(steps - 2, 1)))
+        if share > 1:
+            draft = logits.argmax(-1)
+            break
+        luck = torch.rand(free.shape, generator=generator, device=masks.device)
+        # Rare classes are cut off: over thousands of sites, they would add up to stray walls.
+        weights = (chances * (chances > 0.02)).pow(1 / temperature).cumsum(-1)
+        drawn = (weights <= luck[..., None] * weights[..., -1:] * 0.9999).sum(-1)
+        trust = F.pad(chances, (0, 1)).gather(-1, draft[..., None])[..., 0]
+        draft = torch.where(free & (turn <= share) & (trust < DOUBT), drawn, draft)
+        doors += chances[..., DOOR] / steps
+        callback()
+    return unfold(draft), unfold(doors)
