@@ -6,7 +6,7 @@ the token's probability, or the running product of them, stays high.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import torch
@@ -32,6 +32,7 @@ class State:
     future: Tensor  # (LONGEST, LONGEST) the causal mask
 
 
+@torch.inference_mode()
 def decode(model: Parser, encoding: Encoding, mode: str = "ssd", heads: int | None = None) -> tuple[list[int], int]:
     """The tokens of one tile, START and STOP left out, and the passes that they took."""
     count = 1 if mode == "ntp" else heads or model.config.heads
@@ -45,7 +46,7 @@ def decode(model: Parser, encoding: Encoding, mode: str = "ssd", heads: int | No
                 replay()
     else:
         state = _reset(_state(model, count))
-        encoding = Encoding([(k.contiguous(), v.contiguous()) for k, v in encoding.memory], *_tensors(encoding)[:2])
+        encoding = _packed(encoding)
         place, over = 0, 0
         while not over:
             _advance(model, encoding, state, mode, place + count)
@@ -53,6 +54,13 @@ def decode(model: Parser, encoding: Encoding, mode: str = "ssd", heads: int | No
     place, _, passes, _ = state.counters.tolist()
     tokens = [*state.written[1 : place + 1].tolist(), script.STOP]
     return tokens[: tokens.index(script.STOP)], passes
+
+
+@torch.inference_mode()
+def prepare(model: Parser) -> None:
+    """Records the default mode's CUDA graph, so that the first job does not wait for it."""
+    if model.grid.is_cuda:
+        _graph(model, "ssd", model.config.heads)
 
 
 def _advance(model: Parser, encoding: Encoding, state: State, mode: str, span: int) -> None:
@@ -136,6 +144,10 @@ def _reset(state: State) -> State:
     return state
 
 
+def _packed(encoding: Encoding) -> Encoding:
+    return replace(encoding, memory=[(keys.contiguous(), values.contiguous()) for keys, values in encoding.memory])
+
+
 def _tensors(encoding: Encoding) -> list[Tensor]:
     return [encoding.fine, encoding.coarse, *(tensor for pair in encoding.memory for tensor in pair)]
 
@@ -144,7 +156,7 @@ def _tensors(encoding: Encoding) -> list[Tensor]:
 def _graph(model: Parser, mode: str, count: int) -> tuple[State, Encoding, Callable[[], None]]:
     """A pass recorded as a CUDA graph, with the state and the encoding that it reads."""
     state = _reset(_state(model, count))
-    encoding = model.encode(model.grid.new_zeros(1, model.stem.in_channels, script.NUMBERS, script.NUMBERS))
+    encoding = _packed(model.encode(model.grid.new_zeros(1, model.stem.in_channels, script.NUMBERS, script.NUMBERS)))
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):  # libraries set themselves up on their first call, which cannot be recorded

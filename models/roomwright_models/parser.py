@@ -81,7 +81,8 @@ class Layer(nn.Module):
             store, places, mask = cache
             store[0].index_copy_(2, places, k)
             store[1].index_copy_(2, places, v)
-            mixed = F.scaled_dot_product_attention(q, *store[..., : mask.shape[-1], :], mask)
+            keys, values = store[..., : mask.shape[-1], :]
+            mixed = F.scaled_dot_product_attention(q, keys, values, mask)
         return self.think(self.look(x + self.out(mixed.transpose(1, 2).flatten(2)), memory))
 
 

@@ -70,7 +70,7 @@ def tables(device: torch.device) -> Tensor:
 
 
 def write(commands: Tensor, values: Tensor, table: Tensor, length: int) -> tuple[Tensor, Tensor]:
-    """(batch, rows) commands in order, 0 for none, and (batch, rows, WIDEST) values -> tokens and slots, STOP-padded."""
+    """(batch, rows) commands, 0 for none, and (batch, rows, WIDEST) values -> tokens and slots, padded with STOP."""
     unit, offset, count, slot = table[(commands - WALL).clamp(min=0)].unbind(2)
     bins = (values / unit + offset).round()
     bins = torch.where(offset == _ANGLE[1], bins % _ANGLE[2], bins.clamp(min=0))

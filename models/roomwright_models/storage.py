@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -72,7 +72,7 @@ def ready(kind: type[Model], path: Path) -> Model:
     """The model in `path` on the best device. Jobs share it until the file changes."""
     with explained(path):
         changed = path.stat().st_mtime_ns
-    return _kept(kind, path, best_device(), changed)
+    return _kept(cast(Any, kind), path, best_device(), changed)
 
 
 @lru_cache(maxsize=8)

@@ -204,7 +204,7 @@ def add_furniture(props: Props, blocks: list[Block], mess: float, rng: np.random
 
 
 def _thing(props: Props, base: tuple[float, ...], largest: float, rng: np.random.Generator) -> None:
-    mesh = clutter_mesh(rng) if rng.random() < 0.7 else block_mesh((*rng.uniform(0.1, 0.6, 2), rng.uniform(0.1, 0.6)))
+    mesh = clutter_mesh(rng) if rng.random() < 0.7 else block_mesh(tuple(rng.uniform(0.1, 0.6, 3).tolist()))
     props.place(mesh, base, rng.uniform(0, 7), min(1.2, largest / np.ptp(mesh.vertices, axis=0).max()))
 
 

@@ -127,8 +127,8 @@ def seen(layout: Layout, points: np.ndarray) -> Layout:
     upright, low = counts((z > 0.2) & (z < layout.walls[0].height - 0.12)), counts((z > 0.12) & (z < 1.0))
     anything, spans = counts(z > -0.1), {}
     for wall in layout.walls:
-        faces = [[wall.at(0, side), wall.at(wall.length, side)] for side in np.array([-0.5, 0.5]) * wall.thickness]
-        spots = np.linspace(*np.swapaxes(faces, 0, 1), int(wall.length / STEP) + 2)
+        faces = np.array([[wall.at(s, side * wall.thickness) for s in (0, wall.length)] for side in (-0.5, 0.5)])
+        spots = np.linspace(faces[:, 0], faces[:, 1], int(wall.length / STEP) + 2)
         spans[wall.id] = _seen_spans(wall, look_up(upright, spots).max(1) > 5.5)
     layout = shortened(layout, spans)
     walls = {wall.id: wall for wall in layout.walls}

@@ -36,7 +36,7 @@ def make(seed: int) -> Example:
     points, layout, centre = make_any_scan(rng, script.TILE)
     angle = rng.uniform(0, math.tau) if rng.random() < 0.12 else rng.normal(0, 0.006)
     points[:, :2] = (points[:, :2] - centre) @ turn(angle).T
-    layout = layout.moved(shift=(*-centre, 0)).moved(angle)
+    layout = layout.moved(shift=(-centre[0], -centre[1], 0)).moved(angle)
     points = points[(np.abs(points[:, :2]) < HALF).all(1) & (points[:, 2] > -0.2) & (points[:, 2] < 6)]
     if len(points) < 500:
         return make(seed + 2**41)
@@ -50,13 +50,13 @@ def make(seed: int) -> Example:
     padded[:, 2] = -5 * MILLIMETRES
     padded[: len(points)] = np.round(points * MILLIMETRES)
     bounds = np.clip([low, high], -HALF, HALF).astype(np.float32)
-    return {"points": padded, "top": np.float32(top), "rows": rows, "bounds": bounds}
+    return {"points": padded, "top": np.array(top, np.float32), "rows": rows, "bounds": bounds}
 
 
 def _rows(layout: Layout) -> np.ndarray:
     """(ROWS, 11): a command, or 0; its values; and for an opening, its wall's direction."""
     walls = {wall.id: wall for wall in layout.walls}
-    groups = (
+    groups: tuple[list[tuple[float, ...]], ...] = (
         [(script.WALL, *w.a, *w.b, w.height, w.thickness, 0, 0, 0, 0) for w in layout.walls],
         [
             (command, *wall.at(o.along), o.width, o.sill, o.sill + o.height, 0, 0, 0, *wall.axes[0])

@@ -1,0 +1,125 @@
+"""The decoder proposes a wall, and the points decide the centimetre: each face is fitted robustly."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.layout import Wall
+from ..rooms import USUAL_THICKNESS
+from .points import PointGrid
+
+SEARCH = 0.2  # m from where a face is proposed
+TRUST = 0.08  # m: how far the decoder's faces are usually off
+THINNEST, THICKEST = 0.05, 0.6
+BIN = 0.01
+
+
+def fit_wall(wall: Wall, grid: PointGrid, top: float) -> Wall | None:
+    """The wall moved onto its faces, or None if no points support it."""
+    half = wall.thickness / 2
+    along, left, z = around = grid.beside(wall, half + 0.7)
+    inset = min(0.12, wall.length / 5)
+    chosen = (
+        (np.abs(left) < half + SEARCH)
+        & (z > 0.12)
+        & (z < top - 0.08)
+        & (np.abs(along - wall.length / 2) < wall.length / 2 - inset)
+    )
+    if chosen.sum() < 8:
+        return None
+    along, left, z = along[chosen] - wall.length / 2, left[chosen], z[chosen]
+    weight = _weights(along, left, z)
+    slope = _best_slope(wall, along, left, weight)
+    offsets, strength = _profiles(left - slope * along, weight, half + SEARCH)
+    faces = _faces(offsets, strength[0], half, _open_sides(around, wall, slope))
+
+    # Least squares over the faces' own points, which narrow in on the noise. The faces share a slope.
+    band, known = 0.03, [side for side in (0, 1) if faces[side] is not None]
+    at = np.array([faces[side] for side in known], float)
+    for _ in range(3):
+        residuals = left - slope * along - at[:, None]
+        face, residual = np.abs(residuals).argmin(0), np.abs(residuals).min(0)
+        share = weight * np.clip(1 - (residual / band) ** 2, 0, 1) ** 2
+        design = np.column_stack([face == i for i in range(len(known))] + [along])
+        # A little stiffness keeps a face that is seen only in one spot from turning.
+        stiffness = np.diag([1e-6] * len(known) + [0.01 * share.sum() + 1e-6])
+        step = np.linalg.solve(
+            design.T * share @ design + stiffness, design.T * share @ residuals[face, np.arange(len(face))]
+        )
+        at, slope = at + step[:-1], slope + step[-1]
+        band = float(np.clip(4.5 * math.sqrt(share @ residual**2 / (share.sum() + 1e-9)), 0.012, 0.06))
+    covered = len(np.unique(np.floor(along[residual < max(band, 0.04)] / 0.15))) * 0.15
+    if covered < 0.15 * min(wall.length, 3):
+        return None
+
+    square = _square_slope(wall)
+    if abs(slope - square) * wall.length < (0.008 if wall.length > 1 else 0.04):
+        at, slope = at + (slope - square) * (share @ along) / (share.sum() + 1e-9), square
+    thickness = float(at[1] - at[0]) if len(known) == 2 else USUAL_THICKNESS
+    middle = at.mean() if len(known) == 2 else at[0] + (0.5 - known[0]) * thickness
+    swing = slope * wall.length / 2
+    return replace(
+        wall, a=wall.at(0, middle - swing), b=wall.at(wall.length, middle + swing), thickness=max(thickness, THINNEST)
+    )
+
+
+def _weights(along: np.ndarray, left: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Makes a face count by its area, not by how near the scanner stood; and most where furniture does not reach."""
+    column, layer, row = ((values - values.min()) // step for values, step in ((along, 0.2), (left, 0.04), (z, 0.25)))
+    cell = ((column * (layer.max() + 1) + layer) * (row.max() + 1) + row).astype(int)
+    return np.interp(z, [0.9, 2.2], [0.5, 1.5]) * np.bincount(cell)[cell] ** -0.7
+
+
+def _square_slope(wall: Wall) -> float:
+    """The slope, in the wall's frame, of the nearest main axis."""
+    return math.tan(-math.remainder(wall.angle, math.pi / 2))
+
+
+def _profiles(offsets: np.ndarray, weight: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets from the centre line, and how much surface lies at each, for every row of `offsets`."""
+    offsets, count = np.atleast_2d(offsets), 2 * math.ceil(reach / BIN) + 11
+    bins = (
+        np.clip(np.round(offsets / BIN).astype(int) + count // 2, 0, count - 1)
+        + count * np.arange(len(offsets))[:, None]
+    )
+    sums = np.bincount(bins.ravel(), np.tile(weight, len(offsets)), count * len(offsets)).reshape(-1, count)
+    return (np.arange(count) - count // 2) * BIN, ndimage.gaussian_filter1d(sums, 1.2, mode="constant")
+
+
+def _best_slope(wall: Wall, along: np.ndarray, left: np.ndarray, weight: np.ndarray) -> float:
+    """The slope at which the points bunch most sharply. A main axis wins a near tie."""
+    most, square = min(0.22 / wall.length, 0.3), _square_slope(wall)
+    slopes = np.append(np.linspace(-most, most, 15), np.clip(square, -most, most))
+    few = slice(None, None, len(along) // 2000 + 1)
+    sharpness = (
+        _profiles(left[few] - slopes[:, None] * along[few], weight[few], wall.thickness / 2 + SEARCH)[1] ** 2
+    ).sum(1)
+    sharpness[-1] *= 1.08
+    return float(slopes[sharpness.argmax()])
+
+
+def _open_sides(around: np.ndarray, wall: Wall, slope: float) -> np.ndarray:
+    """How much was scanned in the space to the right and to the left of the wall."""
+    along, left, z = around
+    off = left - slope * (along - wall.length / 2)
+    clear = np.abs(off) > wall.thickness / 2 + 0.2
+    cells = np.unique(np.floor(along[clear] / 0.2) * 4 + (z[clear] > 0.15) * 2 + (off[clear] > 0))
+    return np.bincount((cells % 2).astype(int), minlength=2)
+
+
+def _faces(offsets: np.ndarray, strength: np.ndarray, half: float, open_sides: np.ndarray) -> list[float | None]:
+    """The offsets of the right and the left face. One that was not seen is None."""
+    is_peak = strength == ndimage.maximum_filter1d(strength, 5)
+    scores = is_peak * strength * np.exp(-0.5 * ((offsets - np.array([[-half], [half]])) / TRUST) ** 2)
+    gap = offsets[None] - offsets[:, None]
+    pairs = np.sqrt(scores[0][:, None] * scores[1]) * (gap >= THINNEST) * (gap <= THICKEST)
+    right, left = np.unravel_index(pairs.argmax(), pairs.shape)
+    weaker, stronger = sorted((strength[right], strength[left]))
+    dips = strength[right : left + 1].min(initial=np.inf) < 0.8 * weaker
+    both = open_sides.min() / (open_sides.max() + 1e-9)
+    if pairs.max() > 0.2 * scores.max() and dips and weaker * min(1, 2.5 * both) > 0.12 * stronger:
+        return [float(offsets[right]), float(offsets[left])]
+    side = int(np.argmax(scores.max(1) * (open_sides + 2.0)))
+    return [float(offsets[scores[side].argmax()]) if side == which else None for which in (0, 1)]

@@ -1,0 +1,117 @@
+"""The encoder's dense maps as a second opinion: they vet what the decoder wrote, and show what it passed over."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit, softmax
+
+from roomwright_models import script
+from roomwright_models.parser import WALL_MAPS
+
+from ..core.layout import KINDS, Block, Wall, as_point
+from ..rooms import USUAL_THICKNESS
+from .proposals import Hole, Proposals
+
+DOUBTED, CERTAIN = 0.25, 0.55  # heats below which a proposal is dropped, and above which a missing one is added
+WALL, DOOR, WINDOW, SILL, TOP = map(WALL_MAPS.index, ("wall", "door", "window", "sill", "top"))
+HOLE_MAPS = {"door": DOOR, "window": WINDOW}
+
+
+class Maps:
+    def __init__(self, walls: np.ndarray, boxes: np.ndarray) -> None:
+        """One tile's WALL_MAPS and BOX_MAPS, channels last."""
+        self.walls, self.boxes = walls, boxes
+        self.cell, self.box_cell = script.TILE / len(walls), script.TILE / len(boxes)
+        self.heat = expit(walls)
+        self.near = ndimage.maximum_filter(self.heat, (3, 3, 1))
+        self.kinds = softmax(boxes[..., : script.KINDS + 1], -1)
+
+    def reviewed(self, decoded: Proposals) -> Proposals:
+        walls = [part for wall in decoded.walls for part in self._supported(wall)]
+        holes = [hole for hole in decoded.holes if self._at(self.near, hole.centre)[HOLE_MAPS[hole.kind]] > DOUBTED]
+        blocks = [
+            block
+            for block in decoded.blocks
+            if self._at(self.kinds, block.base[:2])[-1] < 1 - DOUBTED or block.base[2] > 1
+        ]
+        height = float(np.median([wall.height for wall in decoded.walls] or [2.5]))
+        return Proposals(
+            (*walls, *self._missed_walls(walls, height)),
+            (*holes, *self._missed_holes(holes)),
+            (*blocks, *self._missed_blocks(blocks)),
+        )
+
+    @staticmethod
+    def _at(grid: np.ndarray, spots: np.ndarray | tuple[float, ...]) -> np.ndarray:
+        index = np.clip((np.asarray(spots) * (len(grid) / script.TILE)).astype(int), 0, len(grid) - 1)
+        return grid[index[..., 0], index[..., 1]]
+
+    def _supported(self, wall: Wall) -> list[Wall]:
+        """The wall without the long stretches where the map sees none."""
+        count = int(wall.length / self.cell) + 2
+        heat = self._at(self.near, np.linspace(wall.a, wall.b, count))[:, WALL]
+        along = np.linspace(0, wall.length, count)[heat > DOUBTED]
+        parts = []
+        for run in np.split(along, np.flatnonzero(np.diff(along) > 0.75) + 1):
+            if len(run) >= min(6, 0.8 * count):
+                start, stop = run[0] * (run[0] > 0.35), run[-1] if run[-1] < wall.length - 0.35 else wall.length
+                parts.append(Wall(0, wall.at(start), wall.at(stop), 0.0, wall.height, wall.thickness))
+        return parts
+
+    def _missed_walls(self, walls: Sequence[Wall], height: float) -> list[Wall]:
+        spots = (np.argwhere(self.heat[..., WALL] > CERTAIN) + 0.5) * self.cell
+        for wall in walls:
+            spots = spots[~_close(wall, spots)]
+        missed = []
+        while len(spots) >= 3:
+            # The straight run that takes in most of what is left around one spot.
+            offsets = spots - spots[np.argmax(self._at(self.heat, spots)[:, WALL])]
+            run = max((_run(offsets, angle) for angle in np.arange(0, math.pi, math.pi / 24)), key=len)
+            middle = spots[run].mean(0)
+            direction = np.linalg.eigh((spots[run] - middle).T @ (spots[run] - middle))[1][:, 1]
+            along = (spots[run] - middle) @ direction
+            ends = (as_point(middle + direction * end) for end in (along.min() - 0.1, along.max() + 0.1))
+            wall = Wall(0, next(ends), next(ends), 0.0, height, USUAL_THICKNESS)
+            missed += [wall] * (wall.length > 0.45)
+            spots = np.delete(spots, np.union1d(run, np.flatnonzero(_close(wall, spots))), 0)
+        return missed
+
+    def _missed_holes(self, holes: Sequence[Hole]) -> list[Hole]:
+        missed = []
+        for kind in ("door", "window"):
+            heat = self.heat[..., HOLE_MAPS[kind]]
+            for cells in ndimage.value_indices(ndimage.label(heat > 0.4, np.ones((3, 3)))[0], ignore_value=0).values():
+                spots = (np.transpose(cells) + 0.5) * self.cell
+                centre, width = spots.mean(0), float(np.hypot(*np.ptp(spots, axis=0)))
+                known = any(np.linalg.norm(spots - hole.centre, axis=1).min() < 0.3 for hole in holes)
+                if not known and width > 0.35 and heat[cells].max() > CERTAIN + 0.1:
+                    sill, top = self.walls[cells][:, [SILL, TOP]].mean(0).tolist()
+                    missed.append(Hole(kind, as_point(centre), width, sill * (kind == "window"), top))
+        return missed
+
+    def _missed_blocks(self, blocks: Sequence[Block]) -> list[Block]:
+        heat = expit(self.boxes[..., -8])
+        missed = []
+        for i, j in np.argwhere((heat > CERTAIN - 0.1) & (heat == ndimage.maximum_filter(heat, 3))):
+            dx, dy, cos, sin, width, depth, height = self.boxes[i, j, -7:].tolist()
+            base = (i + 0.5) * self.box_cell + dx, (j + 0.5) * self.box_cell + dy, 0.0
+            kind = self.kinds[i, j, :-1].argmax()
+            if self.kinds[i, j, kind] > CERTAIN and all(math.dist(base[:2], block.base[:2]) > 0.25 for block in blocks):
+                missed.append(Block(0, KINDS[kind], base, (width, depth, height), math.atan2(sin, cos)))
+        return missed
+
+
+def _close(wall: Wall, spots: np.ndarray) -> np.ndarray:
+    along, left = wall.local(spots).T
+    return (np.abs(left) < 0.2) & (along > -0.15) & (along < wall.length + 0.15)
+
+
+def _run(offsets: np.ndarray, angle: float) -> np.ndarray:
+    """Indices of the offsets that form an unbroken line through the origin."""
+    along, left = offsets @ [math.cos(angle), math.sin(angle)], offsets @ [-math.sin(angle), math.cos(angle)]
+    line = np.flatnonzero(np.abs(left) < 0.11)
+    line = line[np.argsort(along[line])]
+    runs = np.split(line, np.flatnonzero(np.diff(along[line]) > 0.25) + 1)
+    return min(runs, key=lambda run: np.abs(along[run]).min())
