@@ -9,18 +9,18 @@ from ...core.errors import InputError
 from ...core.layout import upright_pose
 from .directions import main_direction, squaring, straightening, wall_direction
 from .stance import UNITS, UPS, USUAL_CEILING, Stance, stances
-from .storeys import find_storeys
+from .storeys import find_storeys, wall_span
 from .surfels import FIRST_SAMPLE, Surfels, find_surfels, sample
-from .voxels import cell_keys, one_per_key, touching_cells
+from .voxels import CHUNK, crowding, thinned
 
 __all__ = ["Levelled", "heading", "level", "main_direction"]
 
 FEWEST_POINTS = 200
 VOXEL = 0.02  # m
+FINE_CELL = 0.15  # m
 WIDEST = 2000.0  # m
 LEVEL_ENOUGH = math.radians(0.1)  # A smaller tilt is left in, so that a level scan keeps its exact coordinates.
 MARGIN = np.array([2.0, 2.0, 0.7])  # m kept around the flat surfaces
-CHUNK = 1 << 16  # points: small enough to stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +51,15 @@ def level(points: np.ndarray, up: str | None = None, unit: str | float | None = 
         raise InputError(f"The scan holds no room: it has only {len(some):,} usable points.")
     origin = np.median(some, 0)
     surfels = find_surfels(points, origin)
-    stance = _best_stance(surfels, some - origin, up, scale)
+    ranked = _ranked_stances(surfels, some - origin, up, scale)
+    # Coarse surfels blur the two faces of a slab into one lump, so look closer where there may be storeys.
+    tall = [s.scale for s in ranked if s.odds > ranked[0].odds - 3 and np.ptp(wall_span(_upright(surfels, s))) > 4.4]
+    if tall and surfels.cell * max(tall) > FINE_CELL and len(points) > FIRST_SAMPLE:
+        surfels = find_surfels(points, origin, FINE_CELL / max(tall))
+        ranked = _ranked_stances(surfels, some - origin, up, scale)
+    stance = ranked[0]
 
-    rough = upright_pose(-wall_direction(surfels.transformed(stance.tilt @ stance.axes)), (0, 0, 0))[:3, :3] @ stance.tilt
+    rough = upright_pose(-wall_direction(_upright(surfels, stance)), (0, 0, 0))[:3, :3] @ stance.tilt
     aligned = squaring(surfels.transformed(rough @ stance.axes, stance.scale)) @ rough
     tilt = math.acos(min(aligned[2, 2], 1.0))
     straighten = straightening(aligned[2]) if tilt > LEVEL_ENOUGH else np.eye(3)
@@ -70,16 +76,19 @@ def level(points: np.ndarray, up: str | None = None, unit: str | float | None = 
     storeys = _measured_storeys(surfels, placed[:: -(-len(placed) // 400_000), 2])
     centre = np.array([*middle[:2], storeys[0][0]])
     placed -= centre.astype(np.float32)
-    kept = one_per_key(np.concatenate([cell_keys(placed[at : at + CHUNK], VOXEL) for at in range(0, len(placed), CHUNK)]))
-    lonely = _lonely(placed[kept])
-    kept = kept[~lonely]
+    cropped = len(points) - unreadable - len(inside)
+    kept = thinned(placed, VOXEL)
+    placed, inside = placed[kept], inside[kept]
+    company = crowding(placed, 0.8)
+    lonely = company < np.clip(0.01 * np.median(company[::16]), 3, 6)
 
     # A tilt is taken out about the scan's middle, which so keeps its place.
     shift = stance.axes @ (origin * stance.scale + rotation.T @ middle) + (0, 0, centre[2] - middle[2])
-    strays = len(points) - unreadable - len(inside) + int(lonely.sum())
-    notes = _notes(stance, scale, tilt, angle, len(storeys), strays, unreadable)
+    notes = _notes(stance, scale, tilt, angle, len(storeys), cropped + int(lonely.sum()), unreadable)
     heights = tuple((floor - centre[2], None if ceiling is None else ceiling - centre[2]) for floor, ceiling in storeys)
-    return Levelled(placed[kept], inside[kept], heights, angle, tuple(shift.tolist()), notes, stance.up, stance.scale)
+    return Levelled(
+        placed[~lonely], inside[~lonely], heights, angle, tuple(shift.tolist()), notes, stance.up, stance.scale
+    )
 
 
 def _checked_up(up: str | None) -> str | None:
@@ -104,21 +113,28 @@ def _checked_scale(unit: str | float | None) -> float | None:
     raise InputError(f"The unit must be {', '.join(UNITS)} or a number of metres, not '{unit}'.")
 
 
-def _best_stance(surfels: Surfels, points: np.ndarray, up: str | None, scale: float | None) -> Stance:
-    if surfels.flatness < 0.12 or len(surfels.areas) < 30:
+def _upright(surfels: Surfels, stance: Stance) -> Surfels:
+    return surfels.transformed(stance.tilt @ stance.axes, stance.scale)
+
+
+def _ranked_stances(surfels: Surfels, points: np.ndarray, up: str | None, scale: float | None) -> list[Stance]:
+    """The likeliest first. Raises InputError if the scan holds no room."""
+    if surfels.flatness < 0.04 or len(surfels.areas) < 30:
         line = np.linalg.eigvalsh(np.cov(points.T))
         cause = "all its points lie on a line" if line[1] <= 1e-5 * line[2] else "its points form no flat surfaces"
         raise InputError(f"The scan holds no room: {cause}.")
-    stance = max(stances(surfels, up, scale), key=lambda stance: stance.odds, default=None)
-    if stance is None:
+    ranked = sorted(stances(surfels, up, scale), key=lambda stance: -stance.odds)
+    if not ranked:
         raise InputError(f"The scan holds no room: no walls stand upright in it{f' with {up} up' if up else ''}.")
-    upright = surfels.transformed(stance.tilt @ stance.axes, stance.scale)
+    upright = _upright(surfels, ranked[0])
     size = np.ptp(upright.centres, axis=0)
     if scale and not (size.min() > 0.8 and surfels.cell * scale < 1.5):
-        raise InputError(f"The scan holds no room in that unit: it would measure {' x '.join(f'{s:.3g}' for s in size)} m.")
-    if not scale and not (stance.unit and size[2] > 1.9) and _is_bare_box(upright):
+        raise InputError(
+            f"The scan holds no room in that unit: it would measure {' x '.join(f'{s:.3g}' for s in size)} m."
+        )
+    if not scale and not (ranked[0].unit and size[2] > 1.9) and _is_bare_box(upright):
         raise InputError("The scan holds no room: it is a plain box, and no unit makes it the size of one.")
-    return stance
+    return ranked
 
 
 def _is_bare_box(surfels: Surfels) -> bool:
@@ -163,14 +179,6 @@ def _measured_storeys(surfels: Surfels, heights: np.ndarray) -> list[tuple[float
         (measured(s.floor) if s.floor_area else foot(s.floor), measured(s.top) if s.ceiling_area else None)
         for s in find_storeys(surfels)
     ]
-
-
-def _lonely(points: np.ndarray) -> np.ndarray:
-    """Which points have hardly any others within half a metre."""
-    cells, touching = touching_cells(points, 0.35)
-    counts = np.bincount(cells)
-    company = (counts + touching @ counts)[cells]
-    return company < np.clip(0.01 * np.median(company[::16]), 3, 8)
 
 
 def _notes(

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .directions import is_flat, is_upright, straightening, vertical, wall_direction
-from .storeys import Storey, find_storeys, wall_span
+from .likeness import cues, likeness
+from .storeys import find_storeys, wall_span
 from .surfels import Surfels
-from .voxels import cell_keys
 
 # The rotation that takes each axis to +Z, and the log odds that a file has it up.
 UPS = {
@@ -38,7 +38,12 @@ class Stance:
     tilt: np.ndarray  # (3, 3): then takes the true vertical to +Z
     scale: float  # metres in a unit of the file
     unit: str  # a key of UNITS, or "" where the scale comes from the ceiling's height or from the user
-    odds: float
+    prior: float  # log odds, from what files are usually like
+    cues: dict[str, float]
+
+    @property
+    def odds(self) -> float:
+        return self.prior + likeness(self.cues)
 
 
 def stances(surfels: Surfels, up: str | None, scale: float | None) -> Iterator[Stance]:
@@ -50,14 +55,14 @@ def stances(surfels: Surfels, up: str | None, scale: float | None) -> Iterator[S
         if plumb[2] < math.cos(MOST_TILT) or not _has_walls(surfels.transformed(straightening(plumb) @ axes)):
             continue
         # Most scanners know gravity, so a tilt of more than a degree or two is evidence against an axis.
-        odds = axis_odds - min(math.degrees(math.acos(min(plumb[2], 1.0))) / 1.5, 1.5)
+        odds = axis_odds - min(math.degrees(math.acos(min(plumb[2], 1.0))) / 1.5, 1.2)
         for name, flip, flip_odds in ((axis, np.eye(3), 0.0), (f"-{axis}", UPSIDE_DOWN, UPSIDE_DOWN_ODDS)):
             if up in (None, name):
                 tilt = straightening(flip @ plumb * flip[2, 2])
                 upright = surfels.transformed(tilt @ flip @ axes)
                 for unit, metres, unit_odds in _scales(upright, scale):
-                    fit = _likeness(upright.transformed(np.eye(3), metres))
-                    yield Stance(name, flip @ axes, tilt, metres, unit, odds + flip_odds + unit_odds + fit)
+                    seen = cues(upright.transformed(np.eye(3), metres))
+                    yield Stance(name, flip @ axes, tilt, metres, unit, odds + flip_odds + unit_odds, seen)
 
 
 def _has_walls(surfels: Surfels) -> bool:
@@ -67,7 +72,9 @@ def _has_walls(surfels: Surfels) -> bool:
     heading = wall_direction(surfels)
     along = np.abs(surfels.normals[:, :2] @ [math.cos(heading), math.sin(heading)])
     ways = sorted([share[flat].sum(), share[upright & (along > 0.87)].sum(), share[upright & (along < 0.5)].sum()])
-    return share[flat | upright].sum() > 0.5 and share[upright].sum() > 0.08 and ways[1] > 0.04
+    square = share[flat | upright].sum()
+    # Hills seen from the side are half upright, but have nothing level.
+    return square > (0.5 if share[flat].sum() > 0.03 else 0.85) and share[upright].sum() > 0.08 and ways[1] > 0.04
 
 
 def _scales(surfels: Surfels, scale: float | None) -> Iterator[tuple[str, float, float]]:
@@ -83,41 +90,3 @@ def _scales(surfels: Surfels, scale: float | None) -> Iterator[tuple[str, float,
         storeys = find_storeys(surfels.transformed(np.eye(3), rough))
         if len(storeys) == count:
             yield "", rough * USUAL_CEILING / (storeys[0].top - storeys[0].floor), NO_UNIT_ODDS
-
-
-def _likeness(surfels: Surfels) -> float:
-    """Log odds that these surfels, in metres, are a building the right way up. The weights are set by trial."""
-    storeys = find_storeys(surfels)
-    floors = np.array([storey.floor for storey in storeys])
-    z = surfels.centres[:, 2]
-    height = z - floors[np.maximum(np.searchsorted(floors, z + 0.1) - 1, 0)]
-    headroom = min(2.05, min(storey.top - storey.floor for storey in storeys) - 0.2)
-    low, high = (height > 0.25) & (height < 1.15), (height > 1.25) & (height < headroom)
-    flat, upright = is_flat(surfels.normals), is_upright(surfels.normals)
-
-    def footprint(band: np.ndarray) -> float:
-        cell = max(2 * float(np.median(surfels.areas)) ** 0.5, 0.15)
-        return len(np.unique(cell_keys(surfels.centres[band, :2], cell))) * cell**2
-
-    # Furniture: seats, beds and tables are level and low, and leave the air above them free.
-    whole = footprint(np.ones(len(z), bool))
-    tops, shelves = (surfels.areas[flat & band].sum() / whole for band in (low, high))
-    furnished = 1.0 * math.log((min(tops, 0.2) + 0.01) / (shelves + 0.01))
-    furnished += 2.0 * float(np.clip(math.log((footprint(low) + 0.1) / (footprint(high) + 0.1)), -1, 1))
-    # One floor and one ceiling hold nearly all the other level surface.
-    aloft = flat & (height > 1.25) & (z < np.array([s.top for s in storeys])[np.maximum(np.searchsorted(floors, z + 0.1) - 1, 0)] - 0.4)
-    stray = surfels.areas[aloft].sum() / whole
-    floored = math.log(min(max(storey.floor_area for storey in storeys) / whole, 0.4) + 0.03)
-    narrowest = np.linalg.eigvalsh(np.cov(surfels.centres[upright, :2].T))[0] ** 0.5 * 2.8
-    cramped = 6 * min(math.log(max(narrowest, 1e-3) / 1.5), 0)
-    heights = float(np.mean([_height_odds(storey) for storey in storeys]))
-    return furnished - 5 * min(stray, 1) + floored + cramped + heights - 1.0 * min(len(storeys) - 1, 3)
-
-
-def _height_odds(storey: Storey) -> float:
-    height = max(storey.top - storey.floor, 0.1)
-    if height > 3.1:
-        return -4.5 * math.log(height / 3.1)
-    if storey.ceiling_area:
-        return -150 * min(math.log(height / 2.25), 0) ** 2
-    return -0.7 - 12 * min(math.log(height / 2.1), 0) ** 2  # Without a ceiling, walls may be cut short.

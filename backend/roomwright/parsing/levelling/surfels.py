@@ -18,12 +18,15 @@ class Surfels:
     centres: np.ndarray  # (n, 3)
     normals: np.ndarray  # (n, 3), of either sign
     areas: np.ndarray  # (n,)
+    rough: np.ndarray  # (m, 3): the centres of the patches that are not flat, such as chairs and corners
     cell: float  # the usual distance between the points that they were fitted to
     flatness: float  # the share of the scan's surface that is flat enough to have surfels
 
     def transformed(self, rotation: np.ndarray, scale: float = 1.0) -> "Surfels":
-        centres, normals = self.centres @ rotation.T * scale, self.normals @ rotation.T
-        return Surfels(centres, normals, self.areas * scale**2, self.cell * scale, self.flatness)
+        centres, rough = (points @ (rotation.T * scale) for points in (self.centres, self.rough))
+        return Surfels(
+            centres, self.normals @ rotation.T, self.areas * scale**2, rough, self.cell * scale, self.flatness
+        )
 
 
 def sample(points: np.ndarray, count: int) -> np.ndarray:
@@ -33,13 +36,16 @@ def sample(points: np.ndarray, count: int) -> np.ndarray:
     return points[(np.abs(points) < 1e15).all(1)].astype(float)
 
 
-def find_surfels(points: np.ndarray, origin: np.ndarray) -> Surfels:
+def find_surfels(points: np.ndarray, origin: np.ndarray, widest_cell: float = np.inf) -> Surfels:
     """Surfels measured from `origin`, without far strays. A large building needs, and gets, finer ones."""
     count = FIRST_SAMPLE
     best = _fit(sample(points, count) - origin)
-    while best.flatness < 0.55 and count < min(len(points), LARGEST_SAMPLE):
+    while (best.flatness < 0.4 or best.cell > widest_cell) and count < min(len(points), LARGEST_SAMPLE):
         count *= 4
-        best = max(best, _fit(sample(points, count) - origin), key=lambda surfels: surfels.flatness)
+        finer = _fit(sample(points, count) - origin)
+        if finer.flatness < 0.8 * best.flatness:  # The cells are down to the scanner's noise.
+            break
+        best = finer
     return _main_body(best)
 
 
@@ -50,15 +56,19 @@ def _fit(points: np.ndarray) -> Surfels:
         cell *= max(len(one_per_key(cell_keys(points, cell))) / wanted, 0.05) ** 0.5
     points = points[one_per_key(cell_keys(points, cell))]
     stride = -(-len(points) // MOST_SURFELS)
-    distances, near = cKDTree(points, balanced_tree=False).query(points[::stride], NEIGHBOURS, distance_upper_bound=6 * cell)
+    distances, near = cKDTree(points, balanced_tree=False).query(
+        points[::stride], NEIGHBOURS, distance_upper_bound=6 * cell
+    )
     dense = np.isfinite(distances[:, -1])
     patches, radii = points[near[dense]], distances[dense, -1]
     centres = patches.mean(1)
     patches -= centres[:, None]
     spreads, axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
-    flat = (spreads[:, 0] < 0.06 * spreads[:, 1]) & (spreads[:, 1] > 0.03 * spreads[:, 2])
+    flat = (spreads[:, 0] < 0.08 * spreads[:, 1]) & (spreads[:, 1] > 0.03 * spreads[:, 2])
     areas = np.pi * np.minimum(radii, 2.5 * cell) ** 2 / NEIGHBOURS * stride
-    return Surfels(centres[flat], axes[flat, :, 0], areas[flat], cell, float(flat.sum() / max(len(flat), 1)))
+    return Surfels(
+        centres[flat], axes[flat, :, 0], areas[flat], centres[~flat], cell, float(flat.sum() / max(len(flat), 1))
+    )
 
 
 def _main_body(surfels: Surfels) -> Surfels:
@@ -69,4 +79,8 @@ def _main_body(surfels: Surfels) -> Surfels:
     group = connected_components(touching, directed=False)[1][cells]
     sizes = np.bincount(group)
     kept = sizes[group] >= 0.08 * sizes.max()
-    return replace(surfels, centres=surfels.centres[kept], normals=surfels.normals[kept], areas=surfels.areas[kept])
+    centres, rough = surfels.centres[kept], surfels.rough
+    near = ((rough > centres.min(0) - surfels.cell) & (rough < centres.max(0) + surfels.cell)).all(1)
+    return replace(
+        surfels, centres=centres, normals=surfels.normals[kept], areas=surfels.areas[kept], rough=rough[near]
+    )

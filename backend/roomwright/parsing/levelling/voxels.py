@@ -5,6 +5,7 @@ from scipy.sparse import coo_array
 from scipy.spatial import cKDTree
 
 BITS = 21  # for each axis of a cell's key
+CHUNK = 1 << 16  # points: small enough to stay in the processor's cache
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing
 
 
@@ -35,6 +36,35 @@ def first_with_key(keys: np.ndarray) -> np.ndarray:
 
 def one_per_key(keys: np.ndarray) -> np.ndarray:
     return np.flatnonzero(first_with_key(keys) == np.arange(len(keys), dtype=np.int32))
+
+
+def _slots(keys: np.ndarray, bits: int) -> np.ndarray:
+    mixed = keys * GOLDEN
+    return ((mixed ^ (mixed >> np.uint64(32))) * GOLDEN >> np.uint64(64 - bits)).astype(np.int32)
+
+
+def thinned(points: np.ndarray, cell: float) -> np.ndarray:
+    """The index of the first point in each cell. Hash collisions lose 0.3% of a home's, and 6% of ten million."""
+    bits = min(len(points).bit_length() + 7, 26)
+    taken, kept = np.zeros(1 << bits, bool), []
+    for start in range(0, len(points), CHUNK):
+        keys = cell_keys(points[start : start + CHUNK], cell)
+        slots = _slots(keys, bits)
+        fresh = np.flatnonzero(~taken[slots])
+        fresh = fresh[one_per_key(keys[fresh])]
+        taken[slots[fresh]] = True
+        kept.append((fresh + start).astype(np.int32))
+    return np.concatenate(kept)
+
+
+def crowding(points: np.ndarray, cell: float) -> np.ndarray:
+    """For each point, how many share its cell: the most in two staggered grids, so that borders matter little."""
+    bits, counts = min(len(points).bit_length() + 1, 21), np.zeros(len(points), np.int32)
+    for shift in np.array([0.23, 0.73], np.float32) * cell:
+        chunks = np.split(points, range(CHUNK, len(points), CHUNK))
+        slots = np.concatenate([_slots(cell_keys(chunk + shift, cell), bits) for chunk in chunks])
+        np.maximum(counts, np.bincount(slots).astype(np.int32)[slots], out=counts)
+    return counts
 
 
 def touching_cells(points: np.ndarray, cell: float) -> tuple[np.ndarray, coo_array]:
