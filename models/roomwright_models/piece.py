@@ -23,7 +23,7 @@ FINE_SHARE = 8  # the codecs and the finer level learn from one example in this 
 
 
 @dataclass(frozen=True)
-class Config:
+class PieceConfig:
     forms: int = 24
     root_widths: tuple[int, ...] = (128, 192)
     root_depths: tuple[int, ...] = (1, 3)
@@ -32,10 +32,10 @@ class Config:
 
 
 class PieceTree(Tree):
-    Config = Config
+    Config = PieceConfig
     own: Tensor
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: PieceConfig) -> None:
         root = Level(
             height=ROOT_GRID[2],
             flat_widths=config.root_widths,

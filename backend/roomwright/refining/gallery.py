@@ -25,7 +25,7 @@ def sample_sheet(
 ) -> Image.Image:
     """A row of `count` pieces for each form, in blocks of random sizes, each `side` pixels square."""
     rng = np.random.default_rng(seed)
-    blocks = []
+    blocks: list[Block] = []
     for form in forms:
         for number in range(count):
             width, depth, height = draw_size(form, rng).tolist()

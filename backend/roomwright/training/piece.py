@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 import torch
 
-from roomwright_models.piece import Config, PieceTree
+from roomwright_models.piece import PieceConfig, PieceTree
 
 from ..core.layout import KINDS
 from ..core.scene import Mesh
@@ -103,7 +103,7 @@ def recipe(pieces: Sequence[tuple[str, Mesh]] = ()) -> Recipe:
         low, size = mesh.vertices.min(0), np.maximum(np.ptp(mesh.vertices, axis=0), 1e-3)
         own.append(_meshed(kind, size, Mesh((mesh.vertices - low) / size - (0.5, 0.5, 0), mesh.faces)))
     return Recipe(
-        model=lambda: PieceTree(Config()),
+        model=lambda: PieceTree(PieceConfig()),
         make=partial(make, own=tuple(own)),
         prepare=partial(prepare, own=sorted({FORMS.index(piece.form) for piece in own})),
         losses=losses,

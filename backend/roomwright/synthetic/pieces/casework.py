@@ -176,11 +176,11 @@ def stove(d: Draft) -> None:
         inner = (x[0] and x[0] + 5, x[1] - 5)
         d.add(inner, (0, 6), (sill + 6, top - 20), cut=True, axis=1)
         d.add(inner, (0, 4), (top - 16, top - 14))
-    for x in (6, 14, 22):
-        d.add((x, x + d.x(0.035)), (0, 3), (top - 6, top - 3))
+    for knob in (6, 14, 22):
+        d.add((knob, knob + d.x(0.035)), (0, 3), (top - 6, top - 3))
     reach = d.x(0.085)
-    for x, y in itertools.product((0, 21) if d.width > 0.8 else (15,), (19, 44)):
-        d.add((x and x - reach, x + reach), (y - 9, y + 9), (top, top + 2), corner=ROUND)
+    for ring, y in itertools.product((0, 21) if d.width > 0.8 else (15,), (19, 44)):
+        d.add((ring and ring - reach, ring + reach), (y - 9, y + 9), (top, top + 2), corner=ROUND)
 
 
 def _table_frame(d: Draft, under: int, manner: str) -> None:
@@ -230,7 +230,7 @@ def desk(d: Draft) -> None:
     d.add((0, 32), (0, 64), (under, 64))
     manner = d.pick("legs", "panels", "loops", "pedestals" if d.width > 1.25 else "panels")
     if manner == "pedestals":
-        x = (31 - d.x(0.36), 31)
+        x: Span = (31 - d.x(0.36), 31)
         d.add(x, (DOOR, 62), (0, under))
         d.add((0, 31), (56, 58), (26, under))
         Fronts(d, 0).drawers(x, (5, under - 1), 3)

@@ -19,8 +19,9 @@ def _cushions(d: Draft, x: Span, front: int, back: int, z: Span, loose_back: boo
     corner = max(0.05, 1.3 * d.cell[0])  # or coarse cells would show no seam between two cushions
     d.add(x, (front, back + 2), z, corner=corner, edge=0.05)
     if loose_back:
-        y = (back - d.y(0.11), back + d.y(0.08))
-        d.add(x, y, (z[1] - 3, 64), corner=1.2 * corner, edge=0.06, lean=(0, -d.y(0.08)))
+        lean = d.y(0.08) * d.mirrored  # a corner sofa's cells are too coarse for a slope
+        y = (back - d.y(0.19) + lean, back + d.y(0.08))
+        d.add(x, y, (z[1] - 3, 64), corner=1.2 * corner, edge=0.06, lean=(0, -lean))
 
 
 def sofa(d: Draft) -> None:
@@ -57,8 +58,8 @@ def corner_sofa(d: Draft) -> None:
     d.soft((0, arm), (front, 64), (foot, top), radius)
     d.soft((32 - arm, 32), (d.pick(0, front), 64), (foot, top), radius)
     seats = 2 + (d.width > 2.8)
-    for x in itertools.pairwise(round(arm + (long - arm) * i / seats) for i in range(seats + 1)):
-        _cushions(d, x, front, back, (deck, seat), True)
+    for span in itertools.pairwise(round(arm + (long - arm) * i / seats) for i in range(seats + 1)):
+        _cushions(d, span, front, back, (deck, seat), True)
     _cushions(d, (long, 32 - arm), 0, back, (deck, seat), True)
 
 
@@ -131,7 +132,7 @@ def chair(d: Draft) -> None:
 
 
 def stool(d: Draft) -> None:
-    manner = d.pick("square", "round", "round", "column" if d.height > 0.55 else "pouffe")
+    manner = d.pick("square", "round") if d.chance(0.85) else "column" if d.height > 0.55 else "pouffe"
     if manner == "pouffe":
         d.add((0, 32), (0, 64), (6, 64), corner=d.pick(0.05, ROUND), edge=0.05)
         corner_legs(d, 10, 0.04, 0.18 * d.width)
