@@ -4,6 +4,7 @@ The distance is negative inside closed solids. Open sheets have no inside, so an
 """
 
 from dataclasses import dataclass
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -37,12 +38,22 @@ class Grid:
         """The voxels from index `low` up to `high`."""
         return Grid.at(self.corner + self.voxel * low, self.voxel, high - low)
 
+    def tiles(self, most: tuple[int, int, int]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The low and high indices of the fewest even parts that have at most these sides."""
+        cuts = [np.linspace(0, n, -(-n // side) + 1).astype(int) for n, side in zip(self.shape, most, strict=True)]
+        return [tuple(np.array(spans).T) for spans in product(*map(pairwise, cuts))]  # type: ignore[misc]
+
     def index(self, points: np.ndarray) -> np.ndarray:
         """Points (..., 3) in voxels, with the first centre at 0."""
         return (points - self.corner) / self.voxel - 0.5
 
     def points(self, index: np.ndarray) -> np.ndarray:
         return (index + 0.5) * self.voxel + self.corner
+
+
+def window(low: np.ndarray, high: np.ndarray) -> tuple[slice, slice, slice]:
+    x, y, z = (slice(int(start), int(stop)) for start, stop in zip(low, high, strict=True))
+    return x, y, z
 
 
 def distance_field(mesh: Mesh, grid: Grid, reach: float) -> np.ndarray:
@@ -73,6 +84,16 @@ def distance_field(mesh: Mesh, grid: Grid, reach: float) -> np.ndarray:
     return np.negative(field, out=field, where=inside[core])
 
 
+def point_field(points: np.ndarray, grid: Grid, reach: float) -> np.ndarray:
+    """Like `distance_field`, for scanned points, each taken to lie at its voxel's centre."""
+    radius, index = reach / grid.voxel, np.rint(grid.index(points)).astype(np.int64)
+    squared = np.full(grid.shape, SQUARED * radius**2, np.int16)
+    squared[tuple(index[((index >= 0) & (index < grid.shape)).all(1)].T)] = 0
+    for axis in range(3):
+        squared = _spread(squared, axis, int(radius))
+    return np.sqrt(squared * np.float32(1 / int(SQUARED * radius**2)))
+
+
 def pooled(field: np.ndarray, factor: int) -> np.ndarray:
     """The means of cubes of `factor` voxels a side."""
     for axis in range(3):
@@ -89,7 +110,7 @@ def _ranges(low: np.ndarray, high: np.ndarray, count: int) -> tuple[np.ndarray, 
 
 
 def _crossings(triangles: np.ndarray, axis: int, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Where the grid lines along `axis` cross triangles: each line's flat index, the place on it, and +1 on entering."""
+    """Where grid lines along `axis` cross triangles: each line's flat index, the place on it, and +1 on entering."""
     u, v = (axis + 1) % 3, (axis + 2) % 3
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
     facing = np.abs(normals[:, axis]) > 1e-9

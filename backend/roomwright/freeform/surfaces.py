@@ -1,71 +1,105 @@
 """From a distance field back to one clean surface.
 
 A thin sheet has no inside, so the surface is first found a little outside, where it is sure to be closed. That shell
-is then pulled back onto the surface, and the shells around closed hollows are dropped.
+is then pulled back onto the surface.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
 from skimage.measure import marching_cubes
 
 from ..core.scene import Mesh, merge
 from .fields import Grid
 
 OFFSET = 0.55  # voxels: over half of one, so that no sheet slips between two samples
-PULL_STEPS = 4
+PULL_STEPS = 3
 THINNEST = 0.1  # voxels: half the thickness that is left to a sheet
 
 
-def surface(field: np.ndarray, grid: Grid, reach: float, offset: float | None = None) -> Mesh:
-    """The surface of a field that `distance_field` gave for `reach`, facing outward and open at the grid's border.
+def surface(field: np.ndarray, grid: Grid, reach: float, offset: float = OFFSET, within: Grid | None = None) -> Mesh:
+    """The surface of a field that `distance_field` gave for `reach`, facing outward.
 
-    `offset`, in metres, is how far outside it is looked for. More keeps faint parts, and closes narrow gaps.
+    `offset`, in voxels, is how far outside it is looked for: more keeps faint parts, and closes narrow gaps.
+    The surfaces `within` neighbouring parts of a field meet exactly, if each is found with 4 voxels around it.
     """
-    offset = offset or OFFSET * grid.voxel
-    if min(field.shape) < 2 or not field.min() < offset / reach < field.max():
+    level = offset * grid.voxel / reach
+    if not field.min() < level < field.max():
         return merge([])
-    index, faces, *_ = marching_cubes(field, offset / reach, allow_degenerate=True)
-    normals = _vertex_normals(index, faces)
+    index, faces, *_ = marching_cubes(field, level)
+    incidence = sparse.csc_array(
+        (np.ones(faces.size, np.float32), faces.ravel(), np.arange(0, faces.size + 1, 3)), (len(index), len(faces))
+    )
+    a, b, c = index[faces.T]
+    normals = incidence @ np.cross(b - a, c - a)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
+
     # Each vertex walks inward for as long as the field falls: to a solid's face, or to a sheet's middle.
-    walk = np.linspace(0, offset / grid.voxel, PULL_STEPS + 1, dtype=np.float32)
-    values = [ndimage.map_coordinates(field, (index - step * normals).T, order=1, mode="nearest") for step in walk]
-    falls = -np.diff(values, axis=0) * (reach / grid.voxel / walk[1])
-    depth = walk[1] * np.clip(2 * falls, 0, 1).cumprod(0).sum(0)
-    depth = np.maximum(_smoothed(depth[:, None], faces) - THINNEST, 0)
-    # Vertices on the border stay on it, so that the surfaces of neighbouring tiles meet.
-    free = (index > 0) & (index < np.array(field.shape) - 1)
-    return Mesh(grid.points(index - depth * normals * free), faces.astype(np.int64))
+    stride = np.float32(offset / PULL_STEPS)
+    values = [np.full(len(index), level, np.float32)]
+    for step in range(1, PULL_STEPS + 1):
+        values.append(ndimage.map_coordinates(field, (index - step * stride * normals).T, order=1, mode="nearest"))
+    slopes = -np.diff(values, axis=0) * (reach / grid.voxel / stride)
+    depth = stride * np.clip(2 * slopes, 0, 1).cumprod(0).sum(0)
+    depth = incidence @ (incidence.T @ depth) / (3 * incidence.sum(1) + 1e-12)
+
+    if within:
+        low = np.rint(grid.index(within.points(np.zeros(3))))
+        middle = (a + b + c) / 3
+        faces = faces[((middle >= low) & (middle < low + within.shape)).all(1)]
+    return compact(grid.points(index - np.maximum(depth - THINNEST, 0)[:, None] * normals), faces)
 
 
-def _incidence(faces: np.ndarray, count: int) -> sparse.csc_array:
-    """(vertices, faces): ones where a face has a vertex."""
-    starts = np.arange(0, faces.size + 1, 3)
-    return sparse.csc_array((np.ones(faces.size, np.float32), faces.ravel(), starts), (count, len(faces)))
+def compact(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
+    """The mesh without the vertices that no face uses."""
+    used = np.zeros(len(vertices), bool)
+    used[faces] = True
+    return Mesh(vertices[used], (np.cumsum(used) - 1)[faces])
 
 
-def _vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    a, b, c = vertices[faces.T]
-    normals = _incidence(faces, len(vertices)) @ np.cross(b - a, c - a)
-    return normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12)
+def _components(pairs: np.ndarray, count: int) -> np.ndarray:
+    links = sparse.coo_array((np.ones(len(pairs), bool), (pairs[:, 0], pairs[:, 1])), (count, count))
+    return connected_components(links, directed=False)[1]
 
 
-def _smoothed(values: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """Each vertex's (n, k) values averaged over its faces."""
-    incidence = _incidence(faces, len(values))
-    return incidence @ (incidence.T @ values) / (3 * incidence.sum(1)[:, None] + 1e-12)
+def welded(meshes: Sequence[Mesh], tolerance: float) -> Mesh:
+    """One mesh, in which the open borders of the given ones are joined where they lie within `tolerance`."""
+    mesh = merge(list(meshes))
+    count, start, end = len(mesh.vertices), mesh.faces.ravel(), np.roll(mesh.faces, 1, 1).ravel()
+    # Inside a surface each edge is met once each way, so a vertex's neighbours cancel.
+    border = np.flatnonzero(np.bincount(start, end, count) != np.bincount(end, start, count))
+    same = _components(cKDTree(mesh.vertices[border]).query_pairs(tolerance, output_type="ndarray"), len(border))
+    target = np.arange(count)
+    target[border] = border[np.unique(same, return_index=True)[1][same]]
+    faces = target[mesh.faces]
+    return compact(mesh.vertices, faces[(faces != np.roll(faces, 1, 1)).all(1)])
 
 
-def without_crumbs(mesh: Mesh, least_area: float) -> Mesh:
-    """The mesh without pieces of under `least_area`, and without the inward-facing shells of closed hollows."""
+def simplified(mesh: Mesh, triangles: int, voxel: float, keep_border: bool = True) -> Mesh:
+    """The mesh with about this many triangles, or fewer."""
+    from fast_simplification import simplify
+
+    if len(mesh.faces) <= triangles:
+        return mesh
+    origin, unit = mesh.vertices[0], 20 * voxel  # the library's thresholds are absolute
+    vertices, faces = simplify(
+        (mesh.vertices - origin) / unit, mesh.faces, target_count=triangles, preserve_border=keep_border
+    )
+    return Mesh(vertices * unit + origin, faces.astype(np.int64))
+
+
+def without_crumbs(mesh: Mesh, least_area: float, least_hollow: float) -> Mesh:
+    """The mesh without its pieces of under `least_area`, and its sealed hollows of under the volume `least_hollow`."""
     if not len(mesh.faces):
         return mesh
-    a, b, c = mesh.vertices[mesh.faces.T]
-    edges = sparse.coo_array(
-        (np.ones(2 * len(a), bool), (np.tile(mesh.faces[:, 0], 2), mesh.faces[:, 1:].T.ravel())),
-        (len(mesh.vertices),) * 2,
-    )
-    piece = connected_components(edges, directed=False)[1][mesh.faces[:, 0]]
-    area = np.bincount(piece, np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2)
-    used, faces = np.unique(mesh.faces[area[piece] >= least_area], return_inverse=True)
-    return Mesh(mesh.vertices[used], faces.reshape(-1, 3))
+    piece = _components(mesh.faces[:, [0, 1, 0, 2]].reshape(-1, 2), len(mesh.vertices))
+    anchors = mesh.vertices[np.unique(piece, return_index=True)[1]]
+    a, b, c = (mesh.vertices - anchors[piece])[mesh.faces.T]
+    piece, normals = piece[mesh.faces[:, 0]], np.cross(b - a, c - a)
+    area = np.bincount(piece, np.linalg.norm(normals, axis=1) / 2)
+    volume = np.bincount(piece, (a * normals).sum(1) / 6)
+    hollow = (volume < -0.02 * area**1.5) & (volume > -least_hollow)
+    return compact(mesh.vertices, mesh.faces[((area >= least_area) & ~hollow)[piece]])

@@ -1,0 +1,46 @@
+"""The frame in which the tree sees a scene: its main direction along X, and its ground at z = 0."""
+
+import numpy as np
+
+from ..core.scene import Mesh
+
+
+def _area_normals(mesh: Mesh) -> np.ndarray:
+    a, b, c = mesh.vertices[mesh.faces.T]
+    return np.cross(b - a, c - a) / 2
+
+
+def heading(mesh: Mesh, default: float = 0.0) -> float:
+    """The direction, within 45 degrees of +X, to which most upright faces are square; `default` if there is none."""
+    sideways = _area_normals(mesh)[:, :2] @ np.array([1, 1j])
+    area, turns = np.abs(sideways), np.exp(4j * np.angle(sideways))
+    votes = np.bincount(np.rint(np.angle(turns) * 18 / np.pi).astype(int) % 36, area, 36)
+    near = (turns * np.exp(-1j * votes.argmax() * np.pi / 18)).real > 0.97
+    return float(np.angle(area[near] @ turns[near]) / 4) if area[near].sum() > 0.3 * area.sum() else default
+
+
+def cube_size(mesh: Mesh) -> float:
+    """The edge of the cubes, if the mesh is voxel art that is square to the axes; else 0."""
+    planes = [np.unique(np.round(column - column.min(), 4)) for column in mesh.vertices.T]
+    gaps = np.concatenate([np.diff(column) for column in planes])
+    gaps = gaps[gaps > 5e-4]
+    if len(gaps) < 9:
+        return 0.0
+    cubes = gaps / gaps.min()
+    return float(gaps.min()) if np.abs(cubes - np.rint(cubes)).max() < 0.05 and np.median(cubes) < 2.5 else 0.0
+
+
+def ground(mesh: Mesh, depth: float) -> float:
+    """The height of the broadest floor within `depth` of the mesh's underside, or else of the underside.
+
+    Voxel art hides its floor somewhere in a layer of cubes. If z = 0 is in that layer, it is there.
+    """
+    up, heights = _area_normals(mesh)[:, 2], mesh.vertices[mesh.faces, 2].mean(1)
+    lowest, cube = mesh.vertices[:, 2].min(), cube_size(mesh)
+    low = (up > 0) & (heights <= lowest + max(depth, 2.1 * cube))
+    if not low.any() or up[low].sum() < 0.1 * np.ptp(mesh.vertices[:, :2], axis=0).prod():
+        return float(lowest)
+    layer = np.rint((heights[low] - lowest) * 8 / depth).astype(int)
+    broadest = layer == np.bincount(layer, up[low]).argmax()
+    top = float(np.average(heights[low][broadest], weights=up[low][broadest]))
+    return 0.0 if top - 1.01 * cube <= 0 <= top + 0.01 * cube else max(float(lowest + top) / 2, top - cube)
