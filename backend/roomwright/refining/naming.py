@@ -71,7 +71,7 @@ def named(around: Surroundings) -> tuple[Block, ...]:
             near = [(blocks[j], *way) for j, way in ways[i].items()]
             odds = alone[i] + (_odds_in_company(around.blocks[i], near) if number else 0)
             kind, quarters = divmod(int(odds.argmax()), 4)
-            blocks[i] = _turned(around.blocks[i], KINDS[kind], quarters)
+            blocks[i] = turned(around.blocks[i], KINDS[kind], quarters)
     # A stove has the size of the units beside it, so a kitchen without one gives up its likeliest unit.
     for i, block in enumerate(blocks):
         kitchen = around.neighbours[i] if block.kind == "fridge" else []
@@ -83,7 +83,8 @@ def named(around: Surroundings) -> tuple[Block, ...]:
     return tuple(blocks)
 
 
-def _turned(block: Block, kind: str, quarters: int) -> Block:
+def turned(block: Block, kind: str, quarters: int) -> Block:
+    """The same cuboid as a `kind`, with its front that many sides further anticlockwise."""
     width, depth, height = block.size
     size = (depth, width, height) if quarters % 2 else block.size
     return replace(block, kind=kind, size=size, angle=math.remainder(block.angle + quarters * math.pi / 2, math.tau))
