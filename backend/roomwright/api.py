@@ -103,7 +103,15 @@ def _run(
 
     started = time.perf_counter()
     result = run(job, scene)
+    result = replace(result, notes=tuple(dict.fromkeys(scene.notes + result.notes)))
     if out is not None:
-        write(result, out, ceilings)
+        write(result if Path(out).suffix.lower() in files.MESH_SUFFIXES else _with_filled(result, scene), out, ceilings)
     stats = result.stats | {"seconds": reading + time.perf_counter() - started}
-    return replace(result, notes=tuple(dict.fromkeys(scene.notes + result.notes)), stats=stats)
+    return replace(result, stats=stats)
+
+
+def _with_filled(result: Scene, source: Scene) -> Scene:
+    """The result, with the source's blocks that its pieces fill: layout formats know furniture only as blocks."""
+    wanted = {part.block for part in result.parts} - {block.id for block in result.layout.blocks}
+    blocks = result.layout.blocks + tuple(block for block in source.layout.blocks if block.id in wanted)
+    return replace(result, layout=replace(result.layout, blocks=blocks))

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from importlib import import_module
@@ -86,7 +87,7 @@ def read(path: str | Path, blocks: bool = True) -> Scene:
     path = Path(path)
     load = reader(path)
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             scene = _finite(load(path))
     except InputError as error:
         raise InputError(f"Cannot read {path}: {error}") from error
@@ -135,6 +136,8 @@ def write(scene: Scene, path: str | Path, ceilings: bool = False) -> None:
     save = writer(path)
     if path.suffix.lower() in MESH_SUFFIXES:
         scene = meshed(scene, ceilings)
+    elif not (scene.layout.walls or scene.layout.blocks or scene.layout.rooms):
+        raise InputError(f"Cannot write {path}: that format holds a layout, and there is none. Use .glb, .ply or .obj.")
     replace_file(path, lambda partial: save(scene, partial))
 
 
