@@ -15,4 +15,14 @@ def join_group() -> None:
         if device.type == "cuda":
             torch.cuda.set_device(device)
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-        atexit.register(distributed.destroy_process_group)
+        atexit.register(leave_group)
+
+
+def leave_group() -> None:
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
+
+
+def is_first() -> bool:
+    """Whether this is the process that writes files: the first of a group, or the only one."""
+    return not distributed.is_initialized() or distributed.get_rank() == 0

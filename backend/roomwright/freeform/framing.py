@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..core.scene import Mesh
+from ..core.layout import upright_pose
+from ..core.scene import Mesh, Part
 
 
 def _area_normals(mesh: Mesh) -> np.ndarray:
@@ -10,13 +11,28 @@ def _area_normals(mesh: Mesh) -> np.ndarray:
     return np.cross(b - a, c - a) / 2
 
 
+def area(mesh: Mesh) -> float:
+    return float(np.linalg.norm(_area_normals(mesh), axis=1).sum())
+
+
+def has_surface(mesh: Mesh) -> bool:
+    return 0 < area(mesh) < np.inf
+
+
+def upright(mesh: Mesh, cell: float) -> tuple[Mesh, np.ndarray]:
+    """The mesh in the frame of a tree with root cells of edge `cell`, and the pose that takes it back."""
+    pose = upright_pose(heading(mesh), (*mesh.vertices[0, :2], 0))
+    pose[2, 3] = ground(Part("", mesh, np.linalg.inv(pose)).placed(), cell)
+    return Part("", mesh, np.linalg.inv(pose)).placed(), pose
+
+
 def heading(mesh: Mesh, default: float = 0.0) -> float:
     """The direction, within 45 degrees of +X, to which most upright faces are square; `default` if there is none."""
     sideways = _area_normals(mesh)[:, :2] @ np.array([1, 1j])
-    area, turns = np.abs(sideways), np.exp(4j * np.angle(sideways))
-    votes = np.bincount(np.rint(np.angle(turns) * 18 / np.pi).astype(int) % 36, area, 36)
+    areas, turns = np.abs(sideways), np.exp(4j * np.angle(sideways))
+    votes = np.bincount(np.rint(np.angle(turns) * 18 / np.pi).astype(int) % 36, areas, 36)
     near = (turns * np.exp(-1j * votes.argmax() * np.pi / 18)).real > 0.97
-    return float(np.angle(area[near] @ turns[near]) / 4) if area[near].sum() > 0.3 * area.sum() else default
+    return float(np.angle(areas[near] @ turns[near]) / 4) if areas[near].sum() > 0.3 * areas.sum() else default
 
 
 def cube_size(mesh: Mesh) -> float:
@@ -30,17 +46,17 @@ def cube_size(mesh: Mesh) -> float:
     return float(gaps.min()) if np.abs(cubes - np.rint(cubes)).max() < 0.05 and np.median(cubes) < 2.5 else 0.0
 
 
-def ground(mesh: Mesh, depth: float) -> float:
-    """The height of the broadest floor within `depth` of the mesh's underside, or else of the underside.
+def ground(mesh: Mesh, cell: float) -> float:
+    """The height of the broadest floor within two root cells of the mesh's underside, or else of the underside.
 
     Voxel art hides its floor somewhere in a layer of cubes. If z = 0 is in that layer, it is there.
     """
     up, heights = _area_normals(mesh)[:, 2], mesh.vertices[mesh.faces, 2].mean(1)
     lowest, cube = mesh.vertices[:, 2].min(), cube_size(mesh)
-    low = (up > 0) & (heights <= lowest + max(depth, 2.1 * cube))
+    low = (up > 0) & (heights <= lowest + 2.2 * max(cell, cube))
     if not low.any() or up[low].sum() < 0.1 * np.ptp(mesh.vertices[:, :2], axis=0).prod():
         return float(lowest)
-    layer = np.rint((heights[low] - lowest) * 8 / depth).astype(int)
+    layer = np.rint((heights[low] - lowest) * 4 / cell).astype(int)
     broadest = layer == np.bincount(layer, up[low]).argmax()
     top = float(np.average(heights[low][broadest], weights=up[low][broadest]))
     return 0.0 if top - 1.01 * cube <= 0 <= top + 0.01 * cube else max(float(lowest + top) / 2, top - cube)

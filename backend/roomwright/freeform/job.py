@@ -15,7 +15,7 @@ from roomwright_models.scene import FOOT, PATCH, REACH, ROOT, SceneTree
 
 from .. import styles
 from ..core.errors import InputError
-from ..core.layout import Region, upright_pose
+from ..core.layout import Region
 from ..core.scene import Mesh, Part, Report, Scene, merge, silent
 from ..core.shapes import with_uvs
 from ..pictures import visible_parts
@@ -73,7 +73,7 @@ def refine_with(
     """`refine` with a given tree. Without `batched` it samples patch by patch, the baseline of the benchmark."""
     if not 0 <= strength <= 1:
         raise InputError("The strength must lie between 0 and 1.")
-    coarse, pose, grid = framed(_geometry(scene), ROOT * model.config.voxel)
+    coarse, pose, grid = framed(geometry(scene), ROOT * model.config.voxel)
     root = roots.refine(model, coarse, grid, seed, _stage(report, "Shaping", 0, 0.25), batched)
     if strength < 1:
         own = roots.encode(model, lambda *at: distance_field(coarse, *at), grid, _stage(report, "Shaping", 0.25, 0.25))
@@ -91,11 +91,9 @@ def refine_with(
 
 def framed(mesh: Mesh, cell: float) -> tuple[Mesh, np.ndarray, Grid]:
     """The mesh in the tree's frame, the pose back to the world's, and root cells of edge `cell` around it."""
-    if not len(mesh.faces) or np.sort(np.ptp(mesh.vertices, axis=0))[1] <= 0:
+    if not framing.has_surface(mesh):
         raise InputError("There is no surface to refine. Give a mesh with faces.")
-    pose = upright_pose(framing.heading(mesh), (*mesh.vertices[0, :2], 0))
-    pose[2, 3] = framing.ground(Part("", mesh, np.linalg.inv(pose)).placed(), 2.2 * cell)
-    mesh = Part("", mesh, np.linalg.inv(pose)).placed()
+    mesh, pose = framing.upright(mesh, cell)
     low, high = mesh.vertices.min(0), mesh.vertices.max(0)
     # Whole cells from the mesh's own corner, so that the cubes of voxel art fall on them.
     corner = np.array([*(low[:2] - cell), -FOOT * cell / ROOT])
@@ -116,7 +114,7 @@ def extend_with(model: SceneTree, scene: Scene, region: Region, seed: int = 0, r
         raise InputError(f"The region must be at least {cell:.3g} m each way for this style. Make it larger.")
     _check_size(np.array([*np.divide(region.size, cell), PATCH[2]]), cell, "The region")
     points = scene.points[np.isfinite(scene.points).all(1)]
-    around = Surroundings.of(_geometry(scene, without=("ceiling", "marker")), points, region, cell)
+    around = Surroundings.of(geometry(scene, without=("ceiling", "marker")), points, region, cell)
     grid = around.grid(cell)
     _check_size(np.array(grid.shape), cell, "The region, with its surroundings,")
 
@@ -157,7 +155,8 @@ def meshed(bricks: Iterable[Brick], report: Report = silent) -> Mesh:
     return surfaces.without_crumbs(surfaces.welded([*joined, join()], voxel / 50), CRUMB * voxel**2, HOLLOW * voxel**3)
 
 
-def _geometry(scene: Scene, without: tuple[str, ...] = ("marker",)) -> Mesh:
+def geometry(scene: Scene, without: tuple[str, ...] = ("marker",)) -> Mesh:
+    """All of a scene's surfaces as one mesh, but for the parts of some kinds."""
     mesh = merge([part.placed() for part in visible_parts(scene) if part.kind not in without])
     return surfaces.compact(mesh.vertices, mesh.faces[np.isfinite(mesh.vertices).all(1)[mesh.faces].all(1)])
 

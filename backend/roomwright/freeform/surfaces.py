@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 from skimage.measure import marching_cubes
 
+from ..core.layout import Region, turn
 from ..core.scene import Mesh, merge
 from .fields import Grid
 
@@ -58,6 +59,13 @@ def compact(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
     used = np.zeros(len(vertices), bool)
     used[faces] = True
     return Mesh(vertices[used], (np.cumsum(used) - 1)[faces])
+
+
+def near(mesh: Mesh, region: Region, margin: float = 0.0) -> Mesh:
+    """The faces, whole, whose bounds come within `margin` of the region in plan."""
+    corners = ((mesh.vertices[:, :2] - region.centre) @ turn(region.angle))[mesh.faces.T]
+    half = np.array(region.size) / 2 + margin
+    return compact(mesh.vertices, mesh.faces[((corners.max(0) > -half) & (corners.min(0) < half)).all(1)])
 
 
 def _components(pairs: np.ndarray, count: int) -> np.ndarray:

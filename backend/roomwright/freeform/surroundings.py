@@ -11,6 +11,7 @@ from ..core.layout import Region, turn, upright_pose
 from ..core.scene import Mesh, Part
 from . import framing
 from .fields import Grid, distance_field, point_field
+from .surfaces import near
 
 BARE = 0.9  # a root cell whose field is above this holds nothing
 
@@ -27,23 +28,19 @@ class Surroundings:
     @classmethod
     def of(cls, mesh: Mesh, points: np.ndarray, region: Region, cell: float) -> "Surroundings":
         """`cell` is the edge of a root cell."""
-        half = np.array(region.size) / 2 + cell * PATCH[0] / 2
-        corners = (mesh.vertices[:, :2] - region.centre) @ turn(region.angle)
-        near = (corners[mesh.faces].max(1) > -half).all(1) & (corners[mesh.faces].min(1) < half).all(1)
-        used, faces = np.unique(mesh.faces[near], return_inverse=True)
-        mesh = Mesh(mesh.vertices[used], faces.reshape(-1, 3))
-        points = points[(np.abs((points[:, :2] - region.centre) @ turn(region.angle)) < half).all(1)]
-
+        margin = cell * PATCH[0] / 2
+        mesh, local = near(mesh, region, margin), (points[:, :2] - region.centre) @ turn(region.angle)
+        points = points[(np.abs(local) < np.array(region.size) / 2 + margin).all(1)]
         z = region.z
-        if z is None and len(used):
-            z = framing.ground(mesh, 2.2 * cell)
+        if z is None and len(mesh.faces):
+            z = framing.ground(mesh, cell)
         elif z is None:
             z = float(np.percentile(points[:, 2], 3)) if len(points) else 0.0
         angle = framing.heading(mesh, region.angle)
         pose = upright_pose(angle, (*region.centre, z))
         inverse = np.linalg.inv(pose)
-        local = Region((0, 0), region.size, region.angle - angle)
-        return cls(pose, local, Part("", mesh, inverse).placed(), points @ inverse[:3, :3].T + inverse[:3, 3])
+        moved = Region((0, 0), region.size, region.angle - angle)
+        return cls(pose, moved, Part("", mesh, inverse).placed(), points @ inverse[:3, :3].T + inverse[:3, 3])
 
     def field(self, grid: Grid, reach: float) -> np.ndarray:
         field = distance_field(self.mesh, grid, reach)

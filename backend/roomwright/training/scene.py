@@ -25,13 +25,14 @@ PATCHES_A_BUILDING = 2
 SLAB = 0.05  # m: the floor's thickness
 
 
-def furnished(rng: np.random.Generator, regular: bool, mess: float = 0.0) -> tuple[Layout, Mesh, Mesh]:
-    """A building without ceilings: its layout, its shell with doors and windows, and what stands in it."""
-    plan = make_plan(rng, "home" if rng.random() < 0.88 else "office", regular)
+def furnished(plan: Layout, rng: np.random.Generator, doors: str, mess: float = 0.0) -> tuple[Layout, Mesh, Mesh]:
+    """A building without ceilings: its layout, its shell with doors and windows, and what stands in it.
+
+    The `doors` are "open", "shut" or "none". `mess` is how much clutter there is, 1 for a lived-in home.
+    """
     layout = furnish(plan, rng, rng.uniform(0.75, 1.25))
     layout = replace(layout, blocks=(*layout.blocks, *dressing.wall_cabinets(layout, rng)))
     building = shapely.union_all([floor_shape(room) for room in layout.rooms])
-    doors = rng.choice(["open", "shut", "none"], p=[0.4, 0.2, 0.4] if regular else [0.25, 0.65, 0.1])
     fittings, things = dressing.Props(), dressing.Props()
     fittings.meshes += [p.placed() for p in layout_parts(replace(plan, rooms=()), leaves=doors == "open")]
     fittings.meshes += _slabs(building, -SLAB, SLAB)
@@ -63,7 +64,9 @@ def _building(number: int) -> tuple[Layout, Mesh, Mesh, bool]:
     """The layout, the detailed mesh, its greybox, and whether rooms like these are to be generated."""
     rng = np.random.default_rng(number)
     plain = rng.random() < 0.62
-    layout, shell, things = furnished(rng, plain, rng.choice([0, 0.4] if plain else [0.4, 1]))
+    plan = make_plan(rng, "home" if rng.random() < 0.88 else "office", plain)
+    doors = rng.choice(["open", "shut", "none"], p=[0.4, 0.2, 0.4] if plain else [0.25, 0.65, 0.1])
+    layout, shell, things = furnished(plan, rng, doors, rng.choice([0, 0.4] if plain else [0.4, 1]))
     if not plain and rng.random() < 0.2:
         rooms = shapely.union_all([floor_shape(room) for room in layout.rooms])
         shell = merge([shell, *_slabs(rooms, layout.rooms[0].height, rng.uniform(0.02, 0.25))])
