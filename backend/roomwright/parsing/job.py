@@ -1,6 +1,6 @@
 """Parse: read, level, decode, fit."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -36,7 +36,7 @@ def parse(
         raise InputError(f"The decoding mode must be one of {', '.join(decoding.MODES)}, not '{decode}'.")
     report(0.0, "Levelling the scan", None)
     points = scan_points(scene)
-    levelled, model, stats, layout = level(points, up, unit), warm(), Counter[str](), Layout()
+    levelled, model, stats, layout = level(points, up, unit), warm(), defaultdict[str, float](int), Layout()
     for number, (floor, grid, top, ceiling) in enumerate(storeys(levelled)):
         proposals = Proposals()
         for done, found in survey(model, grid, top, decode, stats):

@@ -11,7 +11,7 @@ from ..core.nearby import Nearby
 from .points import PointGrid
 from .proposals import Hole
 
-SMALLEST = 0.3  # m
+SMALLEST = 0.2  # m
 SEARCH = 0.12  # m from a proposed edge
 
 
@@ -28,8 +28,14 @@ def place_holes(holes: Sequence[Hole], walls: Sequence[Wall], grid: PointGrid | 
             [[along - hole.width / 2, along + hole.width / 2], [hole.sill * (hole.kind == "window"), hole.top]]
         )
         edges = edges if grid is None else _sharpened(edges, wall, grid)
-        (start, stop), (sill, top) = edges.clip([[0.04], [0]], [[wall.length - 0.04], [wall.height]]).tolist()
+        (start, stop), (sill, top) = edges.clip([[0.04], [0.0]], [[wall.length - 0.04], [wall.height]]).tolist()
         for other in held[wall.id]:
+            if sill > other.sill + other.height - 0.15:  # a light over a door
+                sill = max(sill, other.sill + other.height + 0.02)
+                continue
+            if top < other.sill + 0.15:
+                top = min(top, other.sill - 0.02)
+                continue
             low, high = other.along - other.width / 2 - 0.02, other.along + other.width / 2 + 0.02
             start, stop = (start, min(stop, low)) if along < other.along else (max(start, high), stop)
         if min(stop - start, top - sill) > SMALLEST and stop - start > 0.6 * hole.width:
@@ -56,6 +62,6 @@ def _sharpened(edges: np.ndarray, wall: Wall, grid: PointGrid) -> np.ndarray:
         places = np.arange(-SEARCH, SEARCH, 0.005)
         solid, empty = np.diff(np.searchsorted(inward, places + np.array([[-0.1], [0], [0.1]])), axis=0)
         best = np.argmax(solid - 3 * empty)
-        if edges[axis, end] > 0 and solid[best] > 8 + 5 * empty[best]:
+        if edges[axis, end] > 0 and np.ptp(edges[axis]) > 4 * SEARCH and solid[best] > 8 + 5 * empty[best]:
             sharp[axis, end] += places[best] * (1 - 2 * end)
     return sharp

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -21,6 +21,8 @@ from .proposals import Proposals
 OVERLAP = 3.0  # m, at least
 FEWEST_POINTS = 300  # off the floor and ceiling, for a tile to be worth parsing
 
+Stats = defaultdict[str, float]
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -35,7 +37,7 @@ def cover(grid: PointGrid, top: float) -> list[Tile]:
         return []
     axes = [_along(*np.quantile(column[:: len(column) // 50_000 + 1], [0.0005, 0.9995])) for column in upright.T]
     tiles = [Tile(np.array([x, y]), np.array([xs, ys]).T) for (x, xs), (y, ys) in product(*axes)]
-    counts = np.histogram2d(*upright.T, [[-math.inf] + [span[1] for _, span in axis] for axis in axes])[0]
+    counts = np.histogramdd(upright, [[-math.inf] + [span[1] for _, span in axis] for axis in axes])[0]
     return [tile for tile, count in zip(tiles, counts.flat, strict=True) if count >= FEWEST_POINTS / 2]
 
 
@@ -51,11 +53,11 @@ def _along(low: float, high: float) -> list[tuple[float, tuple[float, float]]]:
 
 @torch.inference_mode()
 def propose(
-    model: Parser, grid: PointGrid, top: float, tile: Tile, mode: str, stats: Counter, heads: int | None = None
+    model: Parser, grid: PointGrid, top: float, tile: Tile, mode: str, stats: Stats, heads: int | None = None
 ) -> tuple[Proposals, Maps]:
     """What the decoder writes for a tile, and the dense maps, both in the tile's own frame. Adds to `stats`."""
     device = model.grid.device
-    points = grid.within(tile.corner, tile.corner + script.TILE) - np.float32([*tile.corner, 0])
+    points = grid.within(tile.corner, tile.corner + script.TILE) - np.array([*tile.corner, 0], np.float32)
     if len(points) > raster.MOST_POINTS:
         points = points[np.random.default_rng(0).choice(len(points), raster.MOST_POINTS, replace=False, shuffle=False)]
     image = raster.rasterise(torch.from_numpy(points).to(device)[None], torch.tensor([top], device=device).float())
@@ -64,11 +66,13 @@ def propose(
         walls, boxes = (maps[0].float().cpu().numpy() for maps in model.maps(encoding))
     began = time.perf_counter()
     tokens, passes = decoding.decode(model, encoding, mode, heads)
-    stats.update(decode_seconds=time.perf_counter() - began, tokens=len(tokens) + 1, decoder_passes=passes)
+    stats["decode_seconds"] += time.perf_counter() - began
+    stats["tokens"] += len(tokens) + 1
+    stats["decoder_passes"] += passes
     return Proposals.from_script(script.read(tokens)), Maps(walls, boxes)
 
 
-def survey(model: Parser, grid: PointGrid, top: float, mode: str, stats: Counter) -> Iterator[tuple[float, Proposals]]:
+def survey(model: Parser, grid: PointGrid, top: float, mode: str, stats: Stats) -> Iterator[tuple[float, Proposals]]:
     """For each tile, the share of the storey that is done, and the vetted proposals in its core."""
     tiles = cover(grid, top)
     for done, tile in enumerate(tiles, 1):

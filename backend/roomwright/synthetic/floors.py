@@ -27,7 +27,7 @@ def make_floors(
     shapes, roles = _joined(cells if size else _staggered(cells, site, rng), rng)
     purposes = [str(rng.choice(SINGLE_ROOMS))] if alone else _purposes(shapes, roles, home, rng)
     if not regular:
-        for change in (_notch, _notch, _notch, _cut_corner, _bay):
+        for change in (_notch, _notch, _cupboard, _cupboard, _cupboard, _cut_corner, _bay):
             if rng.random() < (0.4 if alone and change is _notch else 0.2):
                 changed = change(shapes, rng)
                 if all(isinstance(s, Polygon) and s.is_valid and s.area > 1 for s in changed):
@@ -127,10 +127,26 @@ def _notch(shapes: list[Polygon], rng: np.random.Generator) -> list[Polygon]:
     return _without(shapes, shapely.box(*centre - half, *centre + half))
 
 
+def _cupboard(shapes: list[Polygon], rng: np.random.Generator) -> list[Polygon]:
+    """A walled-off void along one side of a room, as built-in cupboards and ducts leave."""
+    index = rng.integers(len(shapes))
+    corner, onward, _ = _some_corner(shapes[index], rng)
+    length, along = float(np.linalg.norm(onward)), _unit(onward)
+    if length < 2.4 or shapes[index].area < 9:
+        return shapes
+    width, depth = rng.uniform(0.5, min(2.4, length - 1.2)), rng.uniform(0.4, 0.75)
+    if rng.random() < 0.3:
+        width, depth = depth + 0.1, min(width, 1.6)
+    start = corner + along * rng.choice([0, length - width, (length - width) / 2])
+    inward = np.array([-along[1], along[0]])
+    void = Polygon(start + np.array([[0, -0.01], [width, -0.01], [width, depth], [0, depth]]) @ [along, inward])
+    return [*shapes[:index], *_without([shapes[index]], void), *shapes[index + 1 :]]
+
+
 def _cut_corner(shapes: list[Polygon], rng: np.random.Generator) -> list[Polygon]:
     """An outer corner made slanted or round."""
     corner, onward, back = _some_corner(shapely.union_all(shapes).envelope, rng)
-    room = min(np.linalg.norm(onward), np.linalg.norm(back))
+    room = float(np.linalg.norm([onward, back], axis=1).min())
     u, v = _unit(onward), _unit(back)
     if rng.random() < 0.5:
         radius = rng.uniform(0.2, 0.55) * min(room, 8)

@@ -136,9 +136,8 @@ def _strip(cell: Cell, rng: np.random.Generator, scale: float) -> list[Cell]:
         if min(part.width, part.depth) > 2.55 and part.area > 7.5:
             cells.append(part.named("room"))
         elif part.depth > 3.6 and rng.random() < 0.7:
-            halves = part.cut_y(part.depth * rng.uniform(0.35, 0.65))
-            larger = halves[0].depth > halves[1].depth
-            cells += [halves[not larger].named("small"), halves[larger].named(rng.choice(["spare", "small"]))]
+            lesser, greater = sorted(part.cut_y(part.depth * rng.uniform(0.35, 0.65)), key=lambda half: half.depth)
+            cells += [lesser.named("small"), greater.named(rng.choice(["spare", "small"]))]
         else:
             cells.append(part.named("small"))
         if last:

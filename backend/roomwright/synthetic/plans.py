@@ -53,6 +53,7 @@ def make_plan(
     doors = _doors(walls, borders, purposes, rng)
     openings = [*doors, *_windows(walls, borders, purposes, doors, rng)]
     if not regular:
+        openings += _high_lights(walls, borders, openings, rng)
         walls += _stubs(walls, borders, openings, shapes, rng)
     inner = min(wall.thickness for wall in walls)
     rooms = [
@@ -165,6 +166,24 @@ def _windows(
             if all(d.wall != border.wall or abs(d.along - along) > (d.width + width) / 2 + 0.15 for d in doors):
                 windows.append(Opening(0, "window", border.wall, along, sill, width, top - sill))
     return windows
+
+
+def _high_lights(
+    walls: list[Wall], borders: list[Border], openings: list[Opening], rng: np.random.Generator
+) -> list[Opening]:
+    """Low windows set high: over doors, and in any wall."""
+    chance, lights = rng.choice([0, 0.03, 0.15]), []
+    for door in openings:
+        height = min(rng.uniform(0.25, 0.5), walls[0].height - door.height - 0.1)
+        if door.kind == "door" and height > 0.24 and rng.random() < chance:
+            lights.append(replace(door, kind="window", sill=door.height + 0.05, height=height))
+    for border in borders:
+        if border.length > 1.6 and rng.random() < chance * (1 if border.rooms[0] == OUTSIDE else 0.3):
+            along, width = rng.uniform(border.start + 0.8, border.end - 0.8), rng.uniform(0.5, 1.2)
+            if all(o.wall != border.wall or abs(o.along - along) > (o.width + width) / 2 + 0.1 for o in openings):
+                height = rng.uniform(0.28, 0.6)
+                lights.append(Opening(0, "window", border.wall, along, rng.uniform(1.8, 2.15) - height, width, height))
+    return lights
 
 
 def _stubs(

@@ -67,12 +67,14 @@ def make_building(rng: np.random.Generator, style: str, glass: bool) -> tuple[Me
     layout = replace(layout, walls=tuple(walls), openings=tuple(openings))
     if rng.random() < 0.94:
         layout = furnish(layout, rng, rng.uniform(0.5, 1.25))
-    blocks = tuple(_nudged(block, rng) for block in layout.blocks if rng.random() < 0.95)
+    blocks = tuple(_lived_in(block, layout.walls[0].height, rng) for block in layout.blocks if rng.random() < 0.95)
     return dress(_opened(replace(layout, blocks=blocks), building, rng), rng, glass)
 
 
-def _nudged(block: Block, rng: np.random.Generator) -> Block:
-    """Seats stand askew where people live."""
+def _lived_in(block: Block, ceiling: float, rng: np.random.Generator) -> Block:
+    """Some seats stand askew, and some wardrobes are built in up to the ceiling."""
+    if block.kind == "wardrobe" and ceiling < 2.9 and rng.random() < 0.2:
+        return replace(block, size=(*block.size[:2], ceiling - rng.uniform(0, 0.15)))
     if block.kind in ("chair", "stool", "armchair") and rng.random() < 0.35:
         return replace(block, angle=block.angle + rng.normal(0, 0.4))
     return block
@@ -125,17 +127,7 @@ def seen(layout: Layout, points: np.ndarray) -> Layout:
 
     z = points[:, 2]
     upright, low = counts((z > 0.2) & (z < layout.walls[0].height - 0.12)), counts((z > 0.12) & (z < 1.0))
-    anything, spans = counts(z > -0.1), {}
-    for wall in layout.walls:
-        faces = np.array([[wall.at(s, side * wall.thickness) for s in (0, wall.length)] for side in (-0.5, 0.5)])
-        spots = np.linspace(faces[:, 0], faces[:, 1], int(wall.length / STEP) + 2)
-        spans[wall.id] = _seen_spans(wall, look_up(upright, spots).max(1) > 5.5)
-    layout = shortened(layout, spans)
-    walls = {wall.id: wall for wall in layout.walls}
-
-    def jambs_seen(opening: Opening) -> bool:
-        jambs = [walls[opening.wall].at(opening.along + way * opening.width / 2) for way in (-1, 1)]
-        return look_up(upright, np.array(jambs)).min() > 5.5
+    anything = counts(z > -0.1)
 
     def block_seen(block: Block) -> bool:
         # Something in front of it must be seen too, or the points are those of the wall's other side.
@@ -143,8 +135,25 @@ def seen(layout: Layout, points: np.ndarray) -> Layout:
         before = spots[:2] - 0.25 * block.pose[:2, 1]
         return look_up(anything if block.base[2] else low, spots).sum() > 24 and look_up(anything, before).sum() > 1.5
 
-    openings, blocks = filter(jambs_seen, layout.openings), filter(block_seen, layout.blocks)
-    return replace(layout, openings=tuple(openings), blocks=tuple(blocks))
+    blocks, spans = tuple(filter(block_seen, layout.blocks)), {}
+    # A wall that tall furniture hides is there all the same.
+    backs = shapely.multilinestrings(
+        [block.corners[2:] for block in blocks if block.size[2] > 1.7] or np.empty((0, 2, 2))
+    )
+    shapely.prepare(backs)
+    for wall in layout.walls:
+        faces = np.array([[wall.at(s, side * wall.thickness) for s in (0, wall.length)] for side in (-0.5, 0.5)])
+        spots = np.linspace(faces[:, 0], faces[:, 1], int(wall.length / STEP) + 2)
+        visible = (look_up(upright, spots) > 5.5) | shapely.dwithin(backs, shapely.points(spots), 0.1)
+        spans[wall.id] = _seen_spans(wall, visible.any(1))
+    layout = shortened(layout, spans)
+    walls = {wall.id: wall for wall in layout.walls}
+
+    def jambs_seen(opening: Opening) -> bool:
+        jambs = [walls[opening.wall].at(opening.along + way * opening.width / 2) for way in (-1, 1)]
+        return look_up(upright, np.array(jambs)).min() > 5.5
+
+    return replace(layout, openings=tuple(filter(jambs_seen, layout.openings)), blocks=blocks)
 
 
 def _seen_spans(wall: Wall, visible: np.ndarray) -> list[tuple[float, float]]:

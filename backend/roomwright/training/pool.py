@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -45,7 +46,12 @@ class Pool:
     def collect(self, at_least: int) -> None:
         """Takes in what the workers have finished, and waits for them until `at_least` examples are held."""
         while self.pending and (self.size < at_least or self.pending[0].done()):
-            for name, examples in on_device(self.pending.popleft().result(), self.device).items():
+            chunk = self.pending.popleft()
+            # One degenerate building in many thousands should not end a long run.
+            if self.size and chunk.exception():
+                warnings.warn(f"Some examples were skipped: {chunk.exception()!r}", stacklevel=1)
+                continue
+            for name, examples in on_device(chunk.result(), self.device).items():
                 self.store[name][self.size : self.size + len(examples)] = examples
             self.size += len(examples)
 

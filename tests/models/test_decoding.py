@@ -1,0 +1,71 @@
+from functools import cache
+
+import pytest
+import torch
+
+from roomwright.synthetic.scans import make_scan
+from roomwright_models import decoding, raster, script, storage
+from roomwright_models.devices import mixed_precision
+from roomwright_models.parser import Parser
+
+
+@cache
+def encoded(device="cpu"):
+    model = storage.load(Parser, storage.shipped("parser"), torch.device(device))
+    scene, truth = make_scan(1)
+    points = torch.tensor(scene.points + (1, 1, 0), dtype=torch.float32, device=device)  # noqa: RUF005
+    with mixed_precision(points.device):
+        return model, model.encode(raster.rasterise(points[None], points.new_tensor([truth.walls[0].height])))
+
+
+def slots_of(tokens):
+    slots = [script.END_SLOT]
+    for token in tokens[:-1]:
+        slots.append(int(script.FOLLOWING[slots[-1], token]))
+    return torch.tensor(slots)
+
+
+def walls_of(tokens):
+    return torch.tensor([values[:4] for command, values in script.read(tokens) if command == script.WALL])
+
+
+def assert_same_walls(first, second):
+    gaps = torch.cdist(walls_of(first), walls_of(second), p=torch.inf)
+    assert (gaps.amin(0) < 0.16).float().mean() > 0.85
+    assert (gaps.amin(1) < 0.16).float().mean() > 0.85
+
+
+@pytest.mark.parametrize("mode", decoding.MODES)
+def test_every_mode_writes_a_script_that_the_grammar_allows(mode):
+    tokens = [script.START, *decoding.decode(*encoded(), mode)[0]]
+    assert len(tokens) > 50
+    assert script.ALLOWED[slots_of(tokens)[1:], tokens[1:]].all()
+
+
+def test_the_cache_gives_what_a_whole_pass_gives():
+    model, encoding = encoded()
+    found, passes = decoding.decode(model, encoding, "ntp")
+    tokens = [script.START, *found, script.STOP]
+    slots = slots_of(tokens)
+    hidden = model.decode(encoding, torch.tensor([tokens]), slots[None], torch.arange(len(tokens)))
+    assert (model.logits(hidden)[0, :-1] + model.barred[slots[1:]]).argmax(-1).tolist() == tokens[1:]
+    assert passes == len(found) + 1
+
+
+def test_speculation_without_tolerance_is_next_token_decoding(monkeypatch):
+    monkeypatch.setattr(script, "TOLERANCE", 0)
+    assert decoding.decode(*encoded(), "ssd")[0] == decoding.decode(*encoded(), "ntp")[0]
+
+
+def test_speculation_finds_the_same_walls_in_far_fewer_passes():
+    (fast, few), (slow, many) = (decoding.decode(*encoded(), mode) for mode in ("ssd", "ntp"))
+    assert few < many / 4
+    assert_same_walls(fast, slow)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("mode", ["ntp", "ssd", "cgd"])
+def test_cuda_graph_finds_the_walls_that_the_cpu_finds(mode):
+    first, second = (decoding.decode(*encoded("cuda"), mode) for _ in range(2))
+    assert first == second
+    assert_same_walls(first[0], decoding.decode(*encoded(), mode)[0])
