@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import shapely
-from shapely import Polygon
+from shapely import LineString, Polygon
 
 from ..core.fittings import WIDEST_LEAF, Swing, door_swings
 from ..core.joints import Cuts, wall_cuts
@@ -58,12 +58,14 @@ def draw(storey: Layout) -> Plan:
         shapely.make_valid(Polygon([wall.at(*corner) for corner in wall_outline(wall, cuts, THINNEST)]))
         for wall, cuts in zip(storey.walls, wall_cuts(storey.walls), strict=True)
     ]
+    outlines += [LineString([w.a, w.b]).buffer(max(w.thickness, THINNEST) / 2, cap_style="flat") for w in storey.walls]
     # Growing and shrinking by a millimetre closes the hairlines between walls that only touch.
     solid = shapely.union_all(shapely.buffer(outlines, 1e-3, join_style="mitre")).buffer(-1e-3, join_style="mitre")
     gaps = shapely.union_all([Polygon(_strip(o, walls[o.wall], 0.51)) for o in storey.openings])
     windows = [_strip(o, walls[o.wall], half) for o in storey.openings if o.kind == "window" for half in (0.5, 0.1)]
     doors = [arc for o in storey.openings if o.kind == "door" for arc in _arcs(o, walls[o.wall], swings[o.id])]
-    furniture = shapely.STRtree([Polygon(block.corners) for block in storey.blocks])
+    sweeps = [Polygon([arc.hinge, arc.tip, np.add(arc.tip, arc.latch) - arc.hinge, arc.latch]) for arc in doors]
+    furniture = shapely.STRtree([Polygon(block.corners) for block in storey.blocks] + sweeps)
     spaces = [space for room in storey.rooms if (space := _space(room, storey.walls, furniture))]
     floors = shapely.union_all([floor_shape(room).buffer(0) for room in storey.rooms])
     return Plan(_polygons(solid.difference(gaps)), windows, doors, spaces, _dimensions(storey.walls, solid, floors))
@@ -110,7 +112,7 @@ def _dimensions(
     """The outer faces of the building, and the whole length of each wall that bounds no room."""
     reach = max((wall.thickness for wall in walls), default=0) + 0.05
     building = shapely.union(floors, solid.intersection(floors.buffer(reach, join_style="mitre")))
-    building = building.buffer(-0.25, join_style="mitre").buffer(0.25, join_style="mitre")  # without stubs
+    building = building.buffer(-0.13, join_style="mitre").buffer(0.13, join_style="mitre")  # without stubs
     rings = [shapely.orient_polygons(part.simplify(0.04)).exterior.coords for part in _polygons(building)]
     sides = [side for ring in rings for side in pairwise(ring)]
     if walls:
