@@ -75,7 +75,12 @@ def parse(request: Message, report: Report) -> Message:
             report(fraction, stage, None)  # A preview would not yet be where the result goes.
 
         scene = api.parse(scene, decode=fields["decode"], up=fields["up"], unit=fields["unit"], report=unseen)
-    offset, scene = _near_origin(scene, np.array(fields["offset"], float), fields["keep_offset"])
+    offset = np.array(fields["offset"], float)
+    if request.scene is None:
+        offset, scene = _near_origin(scene, offset, fields["keep_offset"])
+    step = -(-len(scene.points) // MOST_SHOWN_POINTS) or 1
+    colours = None if scene.colours is None else scene.colours[::step]
+    scene = replace(scene, points=scene.points[::step].astype(np.float32), colours=colours)
     return Message("result", request.job, {"offset": [int(value) for value in offset]}, scene)
 
 
@@ -97,14 +102,7 @@ def _near_origin(scene: Scene, offset: np.ndarray, keep_offset: bool) -> tuple[n
         else:
             offset = shift
             notes += ("Its survey offset is stored in the scene, and exports add it back.",) * bool(shift.any())
-    step = -(-len(scene.points) // MOST_SHOWN_POINTS) or 1
-    return offset, replace(
-        scene,
-        layout=layout.moved(0.0, tuple(-shift)),
-        points=(scene.points[::step] - shift).astype(np.float32),
-        colours=None if scene.colours is None else scene.colours[::step],
-        notes=notes,
-    )
+    return offset, replace(scene, layout=layout.moved(0.0, tuple(-shift)), points=scene.points - shift, notes=notes)
 
 
 def extend(request: Message, report: Report) -> Message:

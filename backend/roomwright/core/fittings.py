@@ -1,6 +1,7 @@
 """What stands in an opening: its frame, and its leaves or glass. The origin is the middle of its lower edge."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -86,11 +87,14 @@ def _hung(width: float, thickness: float, swing: Swing) -> list[tuple[Point, flo
 
 
 def door_swings(layout: Layout) -> dict[int, Swing]:
-    """By door id: into a room, not a hall or a closet, against the nearer corner, clear of walls and furniture."""
-    walls = {wall.id: wall for wall in layout.walls}
-    doors = [opening for opening in layout.openings if opening.kind == "door" and opening.wall in walls]
-    if not doors:
-        return {}
+    """By door id."""
+    walls, choose = {wall.id: wall for wall in layout.walls}, swing_chooser(layout)
+    doors = (opening for opening in layout.openings if opening.kind == "door" and opening.wall in walls)
+    return {door.id: choose(door, walls[door.wall]) for door in doors}
+
+
+def swing_chooser(layout: Layout) -> Callable[[Opening, Wall], Swing]:
+    """Doors open into a room, not a hall or a closet, against the nearer corner, clear of walls and furniture."""
     solids = list(layout.walls)
     for block in layout.blocks:  # a block is in the way as a thick wall is
         (x, y, z), (width, depth, height) = block.base, block.size
@@ -144,4 +148,4 @@ def door_swings(layout: Layout) -> dict[int, Swing]:
                 best = min(best, (cost + hits(swing), swing))
         return best[1]
 
-    return {door.id: choose(door, walls[door.wall]) for door in doors}
+    return choose

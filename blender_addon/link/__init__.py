@@ -1,0 +1,1 @@
+"""The link to the backend: its process, its jobs, and where it is installed."""

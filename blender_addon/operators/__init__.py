@@ -1,0 +1,1 @@
+"""The actions. Each works from a script, and is one undo step."""

@@ -1,0 +1,1 @@
+"""What the artist sees: panels, the region tool, handles and the overlay."""

@@ -1,0 +1,106 @@
+"""The Extend tool: dragging a rectangle on the floor."""
+
+from typing import ClassVar
+
+import bpy
+import numpy as np
+from mathutils import Vector
+
+from ..core.layout import Region, as_point, turn
+from ..link import jobs
+from ..scene import reading
+from ..scene.objects import unit
+from . import handles, snapping
+
+
+class DrawRegion(bpy.types.Operator):
+    """Drag the rectangle that Extend fills. It lines up with the nearest wall. Hold Ctrl not to snap"""
+
+    bl_idname = "roomwright.draw_region"
+    bl_label = "Drag Region"
+    bl_options: ClassVar = {"UNDO", "INTERNAL", "BLOCKING"}
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        self.report({"ERROR"}, "A script sets scene.roomwright.extend.centre and .size, or passes `region` to extend.")
+        return {"CANCELLED"}
+
+    def _corner(self, context: bpy.types.Context, event: bpy.types.Event, point: Vector) -> np.ndarray:
+        return self._guides.point(self._angle, point, 0.0 if event.ctrl else snapping.reach(context, point))
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        settings, (x, y) = context.scene.roomwright.extend, snapping.pressed_at(event)
+        pixel = x - context.region.x, y - context.region.y
+        self._z, pointed = snapping.floor_height(context, pixel)
+        if not (point := snapping.on_floor(context, pixel, self._z)):
+            self.report({"WARNING"}, "The floor is not under the mouse. Look at the scene from above.")
+            return {"CANCELLED"}
+        jobs.warm("extend", settings.style)
+        self._before = reading.region_of(settings), settings.z, settings.find_floor
+        self._guides = snapping.Guides.of(context, self._z, set())
+        self._angle = self._guides.heading(point)
+        self._first = self._corner(context, event, point)
+        settings.z, settings.find_floor, settings.size = self._z / unit(), not pointed, (0, 0)
+        context.workspace.status_text_set("Ctrl: do not snap     Esc: cancel")
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        settings, pixel = context.scene.roomwright.extend, (event.mouse_region_x, event.mouse_region_y)
+        context.area.tag_redraw()
+        if event.type in ("MOUSEMOVE", "LEFTMOUSE") and (point := snapping.on_floor(context, pixel, self._z)):
+            second = self._corner(context, event, point)
+            centre = turn(self._angle) @ (self._first + second) / 2
+            handles.set_region(context, Region(as_point(centre), as_point(np.abs(second - self._first)), self._angle))
+        released = (event.type, event.value) == ("LEFTMOUSE", "RELEASE")
+        if not released and event.type not in ("ESC", "RIGHTMOUSE"):
+            return {"RUNNING_MODAL"}
+        context.workspace.status_text_set(None)
+        if released and min(settings.size) * unit() >= handles.SMALLEST:
+            return {"FINISHED"}
+        region, settings.z, settings.find_floor = self._before
+        handles.set_region(context, region)
+        return {"CANCELLED"}
+
+
+class ExtendTool(bpy.types.WorkSpaceTool):
+    bl_space_type = "VIEW_3D"
+    bl_context_mode = "OBJECT"
+    bl_idname = handles.TOOL
+    bl_label = "Extend"
+    bl_description = "Drag a region on the floor, adjust it, and press Enter to fill it with rooms"
+    bl_icon = "ops.mesh.primitive_grid_add_gizmo"
+    bl_cursor = "CROSSHAIR"
+    bl_keymap = (
+        (DrawRegion.bl_idname, {"type": "LEFTMOUSE", "value": "CLICK_DRAG", "any": True}, None),
+        ("roomwright.extend", {"type": "RET", "value": "PRESS"}, None),
+        ("roomwright.extend", {"type": "NUMPAD_ENTER", "value": "PRESS"}, None),
+    )
+
+    def draw_settings(context: bpy.types.Context, layout: bpy.types.UILayout, tool: bpy.types.WorkSpaceTool) -> None:
+        layout.prop(context.scene.roomwright.extend, "level", expand=True)
+        draw_actions(context, layout)
+
+
+def draw_actions(context: bpy.types.Context, layout: bpy.types.UILayout) -> None:
+    settings = context.scene.roomwright.extend
+    row = layout.row()
+    row.enabled = min(settings.size) > 0
+    row.operator("roomwright.extend", icon="PLAY")
+    if settings.draft:
+        row = layout.row(align=True)
+        row.operator("roomwright.reroll", icon="FILE_REFRESH")
+        row.operator("roomwright.keep", icon="CHECKMARK")
+        row.operator("roomwright.discard", icon="TRASH")
+
+
+classes = (DrawRegion,)
+
+
+def register() -> None:
+    if not bpy.app.background:
+        bpy.utils.register_tool(ExtendTool, separator=True)
+
+
+def unregister() -> None:
+    if not bpy.app.background:
+        bpy.utils.unregister_tool(ExtendTool)
