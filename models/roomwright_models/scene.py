@@ -16,7 +16,7 @@ FOOT = 4  # voxels from the bottom of a patch up to the ground
 
 
 @dataclass(frozen=True)
-class Config:
+class SceneConfig:
     voxel: float = 0.022  # metres
     flat_widths: tuple[int, ...] = (96, 128, 128)
     flat_depths: tuple[int, ...] = (1, 1, 2)
@@ -27,9 +27,9 @@ class Config:
 
 
 class SceneTree(Tree):
-    Config = Config
+    Config = SceneConfig
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: SceneConfig) -> None:
         root = Level(
             FACTORS[0],
             codec_width=config.codec_widths[0],

@@ -50,7 +50,8 @@ def bricks(
     model: SceneTree, root: Tensor, grid: Grid, seed: int, progress: Progress, batched: bool = True
 ) -> Iterator[Brick]:
     """The parts of the finest field that hold any surface, for the state `root` over the root cells `grid`."""
-    tiles, done = grid.tiles(TILE), []
+    tiles = grid.tiles(TILE)
+    done: list[Tile] = []
     for number, (low, high) in enumerate(tiles):
 
         def advance(share: float, number: int = number) -> None:

@@ -21,7 +21,7 @@ def has_surface(mesh: Mesh) -> bool:
 
 def upright(mesh: Mesh, cell: float) -> tuple[Mesh, np.ndarray]:
     """The mesh in the frame of a tree with root cells of edge `cell`, and the pose that takes it back."""
-    pose = upright_pose(heading(mesh), (*mesh.vertices[0, :2], 0))
+    pose = upright_pose(heading(mesh), mesh.vertices[0] * (1, 1, 0))
     pose[2, 3] = ground(Part("", mesh, np.linalg.inv(pose)).placed(), cell)
     return Part("", mesh, np.linalg.inv(pose)).placed(), pose
 

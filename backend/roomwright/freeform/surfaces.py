@@ -83,7 +83,16 @@ def welded(meshes: Sequence[Mesh], tolerance: float) -> Mesh:
     target = np.arange(count)
     target[border] = border[np.unique(same, return_index=True)[1][same]]
     faces = target[mesh.faces]
-    return compact(mesh.vertices, faces[(faces != np.roll(faces, 1, 1)).all(1)])
+    return compact(mesh.vertices, _without_fins(faces[(faces != np.roll(faces, 1, 1)).all(1)]))
+
+
+def _without_fins(faces: np.ndarray) -> np.ndarray:
+    """Simplifying folds some pairs of faces flat onto each other."""
+    corners = np.sort(faces)
+    order = np.lexsort(corners.T)
+    twin = np.flatnonzero((corners[order[1:]] == corners[order[:-1]]).all(1))
+    twin = twin[np.diff(twin, prepend=-2) > 1]
+    return np.delete(faces, order[np.concatenate([twin, twin + 1])], 0)
 
 
 def simplified(mesh: Mesh, triangles: int, voxel: float, keep_border: bool = True) -> Mesh:

@@ -26,7 +26,7 @@ def make_city(rng: np.random.Generator, side: float = 110.0) -> Mesh:
         for ys in rows:
             meshes.append(boxes([(xs, ys, (-0.3, KERB))]))
             size = np.array([xs[1] - xs[0], ys[1] - ys[0]])
-            shift = (np.mean(xs), np.mean(ys), KERB)
+            shift = (sum(xs) / 2, sum(ys) / 2, KERB)
             meshes += [_placed(mesh, 0, shift) for mesh in _block(rng, size, density + rng.normal(0, 0.25))]
     return merge(meshes)
 

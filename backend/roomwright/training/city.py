@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from roomwright_models.scene import Config, SceneTree
+from roomwright_models.scene import SceneConfig, SceneTree
 
 from ..core.scene import Mesh, sample_surface
 from ..synthetic.city import make_city
@@ -12,7 +12,7 @@ from . import patches
 from .loop import Recipe
 from .pool import Example
 
-CONFIG = Config(0.2, (64, 96, 96), (1, 1, 2), (32,), (24, 32), (24, 32), cover=0.0)
+CONFIG = SceneConfig(0.2, (64, 96, 96), (1, 1, 2), (32,), (24, 32), (24, 32), cover=0.0)
 PATCHES_A_TOWN = 2
 
 

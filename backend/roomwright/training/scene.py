@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 import trimesh
 
-from roomwright_models.scene import Config, SceneTree
+from roomwright_models.scene import SceneConfig, SceneTree
 
 from ..core.layout import Layout, upright_pose
 from ..core.meshes import block_mesh, layout_parts
@@ -20,7 +20,7 @@ from . import patches
 from .loop import Recipe
 from .pool import Example
 
-CONFIG = Config()
+CONFIG = SceneConfig()
 PATCHES_A_BUILDING = 2
 SLAB = 0.05  # m: the floor's thickness
 
