@@ -132,20 +132,21 @@ class Furnisher(nn.Module):
 
     def propose(
         self,
+        state: Tensor,
         states: Tensor,
         there: Tensor,
         kind_bias: Tensor,
         count: int,
-        temperature: float,
+        temperature: Tensor,
         generator: torch.Generator,
     ) -> Tensor:
         """(rooms, count, fields): ways to place the next piece of each room, all of one kind."""
-        x, fields = states[:, -1:], []
+        x, fields = state, []
         for field in range(len(FIELDS)):
             logits = (self._written(x) @ self.heads[field]).float()
             if field == ANCHOR:
                 logits = self._pointed(logits, states, there[:, None]).expand(-1, count, -1)
-            logits = logits + kind_bias[:, None] if field == KIND else logits / temperature
+            logits = logits + kind_bias[:, None] if field == KIND else logits / temperature[:, None, None]
             chances = logits.softmax(-1)
             total = (chances * (chances > 0.03 * chances.amax(-1, keepdim=True))).cumsum(-1)
             luck = torch.rand((*total.shape[:2], 1), generator=generator, device=total.device)

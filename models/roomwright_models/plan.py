@@ -80,7 +80,7 @@ def complete(
     generator: torch.Generator,
     steps: int = 32,
     temperature: float = 1.0,
-    callback: Callable[[], None] = lambda: None,
+    callback: Callable[[float], None] = lambda share: None,
 ) -> tuple[Tensor, Tensor]:
     """Draws patches, given as lattices of bit masks. Returns their classes, and each site's chance of being a door.
 
@@ -106,5 +106,5 @@ def complete(
         trust = F.pad(chances, (0, 1)).gather(-1, draft[..., None])[..., 0]
         draft = torch.where(free & (turn <= share) & (trust < DOUBT), drawn, draft)
         doors += chances[..., DOOR] / steps
-        callback()
+        callback(step / steps)
     return unfold(draft), unfold(doors)

@@ -18,7 +18,7 @@ _OWN_SIDE = np.array([0, -1, 1, 0, -1, 1])
 _RELUCTANCE = np.array([np.inf, 0.004, 0.002, 0.0, 0.002, 0.004])  # settles ties
 
 
-class Site:
+class View:
     """A space as the model sees it: centred, and turned to lie along its longest face.
 
     `anchors` holds a box for each token: the floor in front of each face, nothing for the start, then the pieces.

@@ -116,6 +116,7 @@ class Space:
     def __init__(self, clear: Polygon, gaps: Sequence[Gap], purpose: str, ceiling: float = 2.5) -> None:
         self.clear, self.purpose, self.ceiling = shapely.orient_polygons(clear), purpose, ceiling
         self.area = clear.area
+        self.free = self.clear  # where new pieces may stand
         shapely.prepare(self.clear)
         self.faces, self.face_kinds, sills = self._faces(gaps)
         gap = self.face_kinds > 0
@@ -131,6 +132,13 @@ class Space:
     @classmethod
     def of(cls, room: Room, layout: Layout, gaps: Sequence[Gap]) -> "Space":
         return cls(clear_shape(floor_shape(room), layout.walls), gaps, room.purpose, room.height)
+
+    def confine(self, region: Polygon, obstacles: Polygon) -> None:
+        """Keeps new pieces within `region`, and clear of things that are no pieces."""
+        self.free = (self.free & region) - obstacles
+        shapely.prepare(self.free)
+        self.walk -= obstacles.buffer(PERSON, join_style="mitre")
+        self.walk_parts = max(_parts(self.walk), 1)
 
     @property
     def covered(self) -> float:
@@ -192,7 +200,7 @@ class Space:
             if len(left := np.flatnonzero(good & (reach > 0))):
                 good[left] = ~(overlap(_before(boxes[left], reach[left], 0.6), self.boxes) > 0.03).any(1)
         if len(left := np.flatnonzero(good)):
-            good[left] = shapely.contains(self.clear, outlines(boxes[left], -0.002))
+            good[left] = shapely.contains(self.free, outlines(boxes[left], -0.002))
         return good
 
     def add(self, kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray, group: int, force: bool = False) -> bool:

@@ -46,23 +46,23 @@ def make(seed: int) -> Example:
 
 def _written(arranger: Arranger) -> Example:
     space = arranger.space
-    site = placing.Site(space, arranger.brief)
+    view = placing.View(space, arranger.brief)
     tokens = np.r_[np.full(len(space.faces), -1), FACES + 1 + np.arange(len(space.boxes))]
-    tokens[site.kept] = np.arange(len(site.kept))
+    tokens[view.kept] = np.arange(len(view.kept))
     anchors = tokens[np.array(arranger.anchors, int)]
     count = min([len(anchors), PIECES, *np.flatnonzero(anchors < 0)])
     boxes, anchors = space.boxes[:count], anchors[:count]
-    anchor_boxes = np.vstack([site.anchors, boxes])[anchors]
+    anchor_boxes = np.vstack([view.anchors, boxes])[anchors]
     fields = placing.encode(placing.describe(space.kinds[:count], boxes, space.heights[:count]), boxes, anchor_boxes)
     fields[:, model.ANCHOR] = anchors
     pieces = {
         "fields": fields.astype(np.uint8),
-        "boxes": site.local(boxes),
-        "anchors": site.local(anchor_boxes),
+        "boxes": view.local(boxes),
+        "anchors": view.local(anchor_boxes),
         "covered": (np.cumsum(boxes[:, 2] * boxes[:, 3]) / space.area).astype(np.float32),
         "scored": np.ones(count + (count == len(space.boxes)), bool)[:PIECES],  # a whole room ends with STOP
     }
-    return site.room | {
+    return view.room | {
         name: np.pad(rows, [(0, PIECES - len(rows))] + [(0, 0)] * (rows.ndim - 1)) for name, rows in pieces.items()
     }
 

@@ -110,7 +110,7 @@ def prepare(model: Planner, batch: Batch, progress: float) -> Batch:
     free = allowed.sum(-1) > 1
     share = torch.where(luck[9] < 0.8, (math.log(plan.FIRST_SHARE / 2) * luck[10]).exp(), luck[10])[..., None]
     turn, slip = torch.rand(2, *truth.shape, device=device)
-    # Sites drawn in one step can disagree, so the model learns to doubt its draft: a wall one cell off, a stray purpose.
+    # Sites drawn together can disagree, so the model learns to doubt its draft: a wall one cell off, a stray purpose.
     wrong = torch.where(slip < 0.02, truth.roll((1, -1), (1, 2)), truth.roll((-1, 2), (1, 2)))
     wrong = torch.where((slip * 1e4).long() % 3 == 0, truth.roll(1, 0), wrong)
     slipped = (slip < 0.05 * luck[11, ..., None]) & allowed.gather(-1, wrong[..., None])[..., 0]

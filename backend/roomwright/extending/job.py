@@ -1,0 +1,252 @@
+"""Extend: new rooms in a region, which continue the scene around it."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from roomwright_models import storage
+from roomwright_models.furnisher import Furnisher
+from roomwright_models.plan import UNDRAWN, Planner
+
+from .. import styles
+from ..core.errors import InputError
+from ..core.layout import Block, Layout, Opening, Region, Wall, upright_pose
+from ..core.meshes import block_mesh
+from ..core.scene import Part, Report, Scene, silent
+from ..rooms import floor_shape
+from . import building, furniture, repair
+from .context import Context, survey
+from .lattice import STYLES, Lattice, draw_known
+from .openings import Openings, open_seams
+from .outpainting import outpaint
+from .site import Site, find_site
+from .space import Brief, Space
+from .vacancies import find_spaces
+
+LEVELS = ("walls", "blocks", "detail")
+SHORTEST, LONGEST, LARGEST, FURTHEST = 1.5, 300.0, 20_000.0, 1e8  # m, m, m², m from the origin
+DENSEST = 2.0
+ABOVE_GROUND = 0.004  # new floors clear a floor that lies under the whole region
+KITCHEN_REACH = 9.0  # a living room with no kitchen this near holds its own
+
+
+def warm(style: str = "") -> None:
+    if styles.find(style or "home").kind == "freeform":
+        from ..freeform import job as freeform
+
+        return freeform.warm(style)
+    from ..refining import job as refining
+
+    storage.ready(Planner, storage.shipped("plan"))
+    storage.ready(Furnisher, storage.shipped("furnisher"))
+    refining.warm()
+
+
+def extend(
+    scene: Scene,
+    region: Region,
+    seed: int = 0,
+    style: str = "home",
+    level: str = "detail",
+    density: float = 1.0,
+    open_edges: Sequence[int] = (),
+    triangles: int | None = None,
+    report: Report = silent,
+) -> Scene:
+    """What is new, with ids above the scene's. Edge i of `open_edges` runs from the region's corner i to the next.
+
+    An opening whose wall is not among the new ones is a door to be added to that wall of the scene's. A part of kind
+    "marker" shows where the artist's own geometry needs a door.
+    """
+    style = style or "home"
+    _check(region, level, density, open_edges)
+    if styles.find(style).kind == "freeform":
+        from ..freeform import job as freeform
+
+        return freeform.extend(scene, region, seed, style, report)
+    if style not in STYLES:
+        raise InputError(f"The style '{style}' makes furniture, not rooms. Choose home, office or a free-form style.")
+    seed %= 2**63
+    progress = _Progress(report, {"walls": (0.95, 1.0), "blocks": (0.7, 1.0), "detail": (0.45, 0.65)}[level])
+    progress.tell(0.0, "Reading the scene")
+    context = survey(scene, region)
+    site = find_site(context, open_edges)
+    if site.shape.is_empty and not context.rooms:
+        raise InputError("There is no space for a room in the region. Make it larger, or move it.")
+    lattice = draw_known(context, site)
+    lifted = replace(context, origin=(*context.origin[:2], context.origin[2] + ABOVE_GROUND * context.on_ground))
+    drawn, chances = _draw(lifted, site, lattice, STYLES.index(style), seed, progress)
+
+    plan = repair.repair(lattice, drawn)
+    layout, stats, notes = _build(context, site, lattice, plan, chances, scene.layout, progress)
+    stats["repaired_walls"] = repair.changed_share(lattice, drawn, plan)
+    if level != "walls" and density > 0:
+        progress.tell(progress.ends[0], "Furnishing", lifted.to_world(layout))
+        old = [replace(r, purpose=r.purpose or building.purpose_of(r.shape, lattice, plan)) for r in context.rooms]
+        layout = _furnished(lifted, layout, find_spaces(context, layout, old), scene, density, style, seed, progress)
+    if not (layout.walls or layout.rooms or layout.blocks):
+        notes.append("The region holds nothing but finished rooms, so nothing was added.")
+    markers = _markers(context, [opening for opening in layout.openings if opening.wall < 0])
+    layout = lifted.to_world(replace(layout, openings=tuple(o for o in layout.openings if o.wall >= 0)))
+    stats |= {"rooms": len(layout.rooms), "walls": len(layout.walls), "blocks": len(layout.blocks)}
+    parts = _detail(layout, seed, triangles, progress) if level == "detail" and layout.blocks else ()
+    return Scene(layout, parts + markers, notes=tuple(notes), stats=stats)
+
+
+def _check(region: Region, level: str, density: float, open_edges: Sequence[int]) -> None:
+    if not all(abs(value) < FURTHEST for value in (*region.centre, *region.size, region.angle, region.z or 0)):
+        raise InputError("The region's place or size is not a usable number. Draw it again.")
+    if min(region.size) <= 0:
+        raise InputError("The region has no area. Give it a width and a depth.")
+    size = "{:,.4g} x {:,.4g} m".format(*region.size)
+    if min(region.size) < SHORTEST:
+        raise InputError(f"The region is {size}, too narrow for a room. Make each side at least {SHORTEST} m.")
+    if max(region.size) > LONGEST or math.prod(region.size) > LARGEST:
+        raise InputError(
+            f"The region is {size}. Extend at most {LONGEST:.0f} m a side and {LARGEST:,.0f} m² at a time."
+        )
+    if level not in LEVELS:
+        raise InputError(f"There is no level '{level}'. Choose one of: {', '.join(LEVELS)}.")
+    if not 0 <= density <= DENSEST:
+        raise InputError(f"The furniture density is {density}. Choose one from 0 to {DENSEST:.0f}.")
+    if not set(open_edges) <= {0, 1, 2, 3}:
+        raise InputError("Open edges are numbered 0 to 3: south, east, north and west.")
+
+
+class _Progress:
+    """Reports progress. `ends` are the shares at which the plan and the blocks are done."""
+
+    def __init__(self, report: Report, ends: tuple[float, float]) -> None:
+        self.report, self.ends, self.share = report, ends, 0.0
+        self.began, self.shown = time.monotonic(), -math.inf
+
+    def tell(self, share: float, stage: str, preview: Layout | None = None) -> None:
+        self.share = max(self.share, share)
+        self.report(self.share, stage, preview and Scene(preview))
+        if preview:
+            self.shown = time.monotonic()
+
+    def due(self) -> bool:
+        """Whether to show a preview. Each holds everything so far, so they come ever more rarely."""
+        now = time.monotonic()
+        return now - self.shown > 0.1 * (now - self.began)
+
+
+def _numbered(items: Sequence, taken: Sequence = ()) -> tuple:
+    first = max([-1, *(item.id for item in taken)]) + 1
+    return tuple(replace(item, id=first + number) for number, item in enumerate(items))
+
+
+def _draw(
+    context: Context, site: Site, lattice: Lattice, style: int, seed: int, progress: _Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """The model's plan, and each site's chance of being a door."""
+
+    def show(walls: list[Wall]) -> None:
+        progress.tell(0.0, "Drawing the plan", context.to_world(Layout(_numbered([*site.outer, *walls]))))
+
+    def tick(share: float) -> None:
+        progress.tell(share * progress.ends[0] * 0.95, "Drawing the plan")
+
+    show([])
+    x, y = lattice.places
+    wanted = shapely.contains_xy(shapely.Polygon(context.region.corners).buffer(0.3), x[:, None], y)
+    drawn = np.full(lattice.masks.shape, UNDRAWN), np.zeros(lattice.masks.shape)
+    for drawn in outpaint(storage.ready(Planner, storage.shipped("plan")), lattice.masks, wanted, style, seed, tick):
+        if progress.due():
+            show(building.sketch_walls(site, lattice, drawn[0]))
+    return np.where(drawn[0] == UNDRAWN, 0, drawn[0]), drawn[1]
+
+
+def _build(
+    context: Context,
+    site: Site,
+    lattice: Lattice,
+    plan: np.ndarray,
+    chances: np.ndarray,
+    old: Layout,
+    progress: _Progress,
+) -> tuple[Layout, dict[str, float], list[str]]:
+    """Walls, openings and rooms; what had to be added to the plan; and what the artist should know."""
+    if site.shape.is_empty:
+        return Layout(), {}, []
+    walls = _numbered(building.build_walls(context, site, lattice, plan), old.walls)
+    progress.tell(0.0, "Building walls")
+    rooms = _numbered(building.build_rooms(context, site, lattice, plan, list(walls)), old.rooms)
+    progress.tell(0.0, "Hanging doors")
+    openings = Openings(context, site, lattice, walls, rooms)
+    progress.tell(0.0, "Hanging doors")
+    openings.copy_from(plan)
+    drawn = len(openings.made)
+    cut_off = openings.connect(chances, open_seams([floor_shape(room) for room in rooms], [*walls, *context.walls]))
+    doors = len(openings.made) - drawn
+    openings.light()
+    stats = {"openings": len(openings.made), "added_doors": doors, "added_windows": len(openings.made) - drawn - doors}
+    new = {wall.id for wall in walls}
+    counts = {
+        "Added {} door{} to the walls that were there.": sum(o.wall >= 0 and o.wall not in new for o in openings.made),
+        "Marked {} place{} where your own geometry needs a door.": sum(o.wall < 0 for o in openings.made),
+        "The new rooms stand in front of {} old window{}.": openings.blinded(),
+        "Found no place for a door into {} room{}: add one, or try another seed.": cut_off,
+    }
+    notes = [sentence.format(count, "s" * (count > 1)) for sentence, count in counts.items() if count]
+    return Layout(walls, _numbered(openings.made, old.openings), (), rooms), dict(stats), notes
+
+
+def _furnished(
+    context: Context,
+    layout: Layout,
+    spaces: list[Space],
+    scene: Scene,
+    density: float,
+    style: str,
+    seed: int,
+    progress: _Progress,
+) -> Layout:
+    kitchens = [space.clear for space in spaces if space.purpose == "kitchen"]
+    kitchens += [room.shape for room in context.rooms if room.purpose == "kitchen"]
+    kitchens += [shapely.Point(block.base[:2]) for block in context.blocks if block.kind == "stove"]
+    near, office = shapely.STRtree(kitchens), style == "office"
+    briefs = [
+        Brief(density, not (office or len(near.query(s.clear, "dwithin", KITCHEN_REACH))), office) for s in spaces
+    ]
+    given, (start, end) = [len(space.boxes) for space in spaces], progress.ends
+
+    def so_far() -> Layout:
+        blocks: list[Block] = [
+            b for space, count in zip(spaces, given, strict=True) for b in space.blocks(0.0, 0, count)
+        ]
+        return replace(layout, blocks=_numbered(blocks, scene.layout.blocks))
+
+    network = storage.ready(Furnisher, storage.shipped("furnisher"))
+    for done in furniture.furnish(network, spaces, briefs, seed, lambda: progress.tell(start, "Furnishing")):
+        preview = context.to_world(so_far()) if progress.due() or done == len(spaces) else None
+        progress.tell(start + (end - start) * done / len(spaces), "Furnishing", preview)
+    return so_far()
+
+
+def _markers(context: Context, doors: list[Opening]) -> tuple[Part, ...]:
+    walls = {wall.id: wall for wall in context.to_world(Layout(context.walls)).walls}
+    return tuple(
+        Part(
+            f"door_marker.{number:03}",
+            block_mesh((door.width, wall.thickness + 0.1, door.height)),
+            upright_pose(wall.angle, (*wall.at(door.along), wall.z)),
+            "marker",
+        )
+        for number, door in enumerate(doors)
+        for wall in [walls[door.wall]]
+    )
+
+
+def _detail(layout: Layout, seed: int, triangles: int | None, progress: _Progress) -> tuple[Part, ...]:
+    from ..refining.job import refine
+
+    def relay(share: float, stage: str, preview: Scene | None) -> None:
+        progress.report(progress.ends[1] + (1 - progress.ends[1]) * share, stage, None)
+
+    return refine(Scene(layout), seed, "", triangles, report=relay).parts

@@ -1,0 +1,44 @@
+"""Plan shapes that the stages of Extend share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from ..core.layout import Wall
+from .space import outlines
+
+
+def bodies(walls: Sequence[Wall], margin: float = 0.0) -> np.ndarray:
+    """(n,) footprints that stop at the walls' ends, grown by `margin`."""
+    boxes = [[*wall.at(wall.length / 2), wall.length, max(wall.thickness, 0.002), wall.angle] for wall in walls]
+    return outlines(np.array(boxes).reshape(-1, 5), margin)
+
+
+def centre_lines(walls: Sequence[Wall]) -> np.ndarray:
+    return shapely.linestrings(np.array([[wall.a, wall.b] for wall in walls]).reshape(-1, 2, 2))
+
+
+def grown(shape: Polygon, margin: float) -> Polygon:
+    return shape.buffer(margin, join_style="mitre")
+
+
+def closed(shape: Polygon, radius: float) -> Polygon:
+    """With gaps narrower than twice `radius` filled."""
+    return grown(grown(shape, radius), -radius)
+
+
+def pieces(shape: shapely.Geometry) -> list[Polygon]:
+    return [part for part in shapely.get_parts(shape) if isinstance(part, Polygon) and not part.is_empty]
+
+
+def segments(lines: shapely.Geometry) -> np.ndarray:
+    """(n, 2, 2): the straight stretches of some lines."""
+    points, line = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
+    return np.stack([points[:-1], points[1:]], 1)[line[:-1] == line[1:]]
+
+
+def left_of(wall: Wall, reach: float = 2000.0) -> Polygon:
+    """The half plane to the left of a wall's centre line."""
+    return Polygon([wall.at(-reach), wall.at(reach), wall.at(reach, reach), wall.at(-reach, reach)])

@@ -1,0 +1,186 @@
+"""What the artist's meshes and raw scans hold near a region: floor, walls, openings, and things in the way."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import shapely
+from scipy import ndimage
+from scipy.spatial import cKDTree
+from shapely import Polygon
+
+from ..core.layout import Opening, Wall
+from ..core.scene import Mesh, sample_surface
+from . import faces
+from .shapes import bodies, closed, pieces
+
+PER_M2 = 450  # points sampled on meshes
+PIXEL = 0.1
+HIGHEST_CUT = 2.3  # above doors and wardrobes, yet below most ceilings
+MOST_FLOOR_TRIANGLES = 4000  # a floor of more is a scanned one
+
+
+@dataclass(frozen=True)
+class Traced:
+    walls: tuple[Wall, ...] = ()  # ids count down from -1
+    openings: tuple[Opening, ...] = ()
+    floor: Polygon = field(default_factory=Polygon)
+    things: tuple[Polygon, ...] = ()
+
+
+def surface_points(triangles: np.ndarray, half: np.ndarray) -> np.ndarray:
+    """Points on triangles (n, 3, 3), within `half` of the origin. Huge triangles are halved until they fit there."""
+    for _ in range(40):
+        low, high = triangles[..., :2].min(1), triangles[..., :2].max(1)
+        near = ((low < half) & (high > -half)).all(1)
+        triangles, huge = triangles[near], ((low < -half - 3) | (high > half + 3)).any(1)[near]
+        if not huge.any():
+            break
+        big = triangles[huge]
+        first = np.linalg.norm(big - np.roll(big, -1, 1), axis=2).argmax(1)
+        a, b, c = (big[np.arange(len(big)), (first + k) % 3] for k in range(3))
+        triangles = np.concatenate([triangles[~huge], *(np.stack([end, (a + b) / 2, c], 1) for end in (a, b))])
+    mesh = Mesh(triangles.reshape(-1, 3), np.arange(3 * len(triangles)).reshape(-1, 3))
+    return sample_surface(mesh, PER_M2, np.random.default_rng(0))
+
+
+def _level_areas(triangles: np.ndarray, points: np.ndarray, half: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The heights of level surfaces and their areas."""
+    corners = triangles[np.ptp(triangles[..., 2], axis=1) < 0.03]
+    (x, y), (x2, y2) = (corners[:, 1:, :2] - corners[:, :1, :2]).transpose(1, 2, 0)
+    areas = np.minimum(np.abs(x * y2 - y * x2) / 2, 2 * half.prod())
+    cells = np.floor(points / [0.15, 0.15, 0.05]).astype(np.int64)
+    _, first = np.unique(cells @ [1 << 40, 1 << 20, 1], return_index=True)
+    # A wall fills its whole column of cells, a floor only one or two.
+    _, column, counts = np.unique(cells[first, :2] @ [1 << 20, 1], return_inverse=True, return_counts=True)
+    flat = first[counts[column] < 10]
+    return np.r_[corners[..., 2].mean(1), points[flat, 2]], np.r_[areas, np.full(len(flat), 0.15**2)]
+
+
+def floor_and_ceiling(
+    triangles: np.ndarray, points: np.ndarray, half: np.ndarray, floor: float | None
+) -> tuple[float, float]:
+    """The lowest floor, unless it is given, and the ceiling above it, which is infinite where there is none."""
+    heights, areas = _level_areas(triangles, points, half)
+    lowest = min(triangles[..., 2].min(initial=np.inf), points[:, 2].min(initial=np.inf))
+    if areas.sum() < 0.5:
+        return lowest if floor is None else floor, np.inf
+    bins, index = np.unique(np.rint(heights / 0.04), return_inverse=True)
+    shares = np.bincount(index, areas)
+    levels = bins[shares > 0.25 * shares.max()] * 0.04
+
+    def exactly(level: float) -> float:
+        near = np.flatnonzero(np.abs(heights - level) < 0.03)
+        near = near[np.argsort(heights[near])]
+        return float(heights[near[np.searchsorted(np.cumsum(areas[near]), areas[near].sum() / 2)]])
+
+    if floor is None:
+        # Of a slab, or of a floor just above the ground, the top counts.
+        floor = exactly(levels[levels < levels[0] + 0.3].max())
+        if len(triangles) and not len(points) and levels[0] > lowest + 1.5:
+            floor = lowest  # walls that stand on nothing
+    above = levels[levels > floor + 1.95]
+    return floor, exactly(above[0]) if len(above) else np.inf
+
+
+def trace(triangles: np.ndarray, points: np.ndarray, ceiling: float, half: np.ndarray, near: np.ndarray) -> Traced:
+    """Of geometry whose floor is at z = 0. It is read within `half` of the origin, and its things within `near`."""
+    cloud = np.concatenate([surface_points(triangles, half), triangles[:, 0], points])
+    cloud = cloud[(np.abs(cloud[:, :2]) < half).all(1) & (cloud[:, 2] > -0.1) & (cloud[:, 2] < min(ceiling + 0.02, 12))]
+    if not len(cloud):
+        return Traced()
+    shape = tuple((2 * half / PIXEL).astype(int) + 1)
+    pixels = np.ravel_multi_index(tuple(((cloud[:, :2] + half) / PIXEL).astype(int).T), shape)
+    tops, bands = np.zeros(np.prod(shape)), np.zeros((np.prod(shape), 8), bool)
+    np.maximum.at(tops, pixels, cloud[:, 2])
+    bands[pixels, np.clip(cloud[:, 2] / 0.25, 0, 7).astype(int)] = True
+    tall = tops[bands.sum(1) >= 6]
+    height = min(ceiling, np.quantile(tall, 0.8, method="higher")) if len(tall) > 3 else 0.0
+
+    walls: list[Wall] = []
+    exact = len(points) == 0
+    if height > 1.7:
+        z = min(height - 0.15, HIGHEST_CUT)
+        cut = faces.cut_mesh(triangles, z)
+        within = (np.abs(cut.points) < half).all(1)
+        slab = points[np.abs(points[:, 2] - z + 0.1) < 0.14, :2]
+        exact &= cut.exact
+        if cut.exact:
+            walls += faces.pair_faces(faces.find_faces(faces.Cut(cut.points[within], cut.along[within], True)), True)
+        else:
+            slab = np.concatenate([slab, cut.points[within]])
+        walls += faces.pair_faces(faces.find_faces(faces.cut_points(slab)), False)
+    tops = ndimage.maximum_filter(tops.reshape(shape), 3)
+    walls = [replace(wall, height=_height(wall, tops, half, height)) for wall in walls]
+    walls = [replace(w, id=-1 - i) for i, w in enumerate(walls) if w.height > min(height - 0.1, 2.42)]
+
+    body = cloud[(cloud[:, 2] > 0.12) & (cloud[:, 2] < 1.9) & (np.abs(cloud[:, :2]) < near).all(1)]
+    openings, loose = _openings(walls, body, near, exact)
+    level = triangles[(np.abs(triangles[..., 2]) < 0.03).all(1), :, :2]
+    if exact and len(level) < MOST_FLOOR_TRIANGLES:
+        shapes = shapely.polygons(level)
+        floor = shapely.union_all(shapes[shapely.area(shapes) > 1e-4], grid_size=1e-4) & shapely.box(*-half, *half)
+    else:
+        seen = bands[:, :4].any(1) | (bands[:, 7] & np.isfinite(ceiling))
+        floor = _outline(seen.reshape(shape), half, walls)
+    return Traced(tuple(walls), tuple(openings), floor, _things(body[loose, :2]))
+
+
+def _height(wall: Wall, tops: np.ndarray, half: np.ndarray, usual: float) -> float:
+    places = np.linspace(wall.at(0, wall.thickness / 2), wall.at(wall.length, wall.thickness / 2), 9)
+    own = float(np.median(tops[tuple(np.clip((places + half) / PIXEL, 0, np.subtract(tops.shape, 1)).astype(int).T)]))
+    return float(usual) if abs(own - usual) < 0.08 else own
+
+
+def _openings(walls: list[Wall], body: np.ndarray, near: np.ndarray, exact: bool) -> tuple[list[Opening], np.ndarray]:
+    """The doors and windows, which show as stretches without a face; and which points of `body` are on no wall."""
+    openings, loose, tree = [], np.ones(len(body), bool), cKDTree(body[:, :2], balanced_tree=False, compact_nodes=False)
+    for wall in walls:
+        places = np.linspace(wall.a, wall.b, int(wall.length / 0.05) + 2)
+        read = (np.abs(places) < near - 0.3).all(1)
+        close = np.array(tree.query_ball_point(places.mean(0), wall.length / 2 + 0.7), int)
+        (along, left), z = wall.local(body[close, :2]).T, body[close, 2]
+        off = np.abs(left) - wall.thickness / 2
+        loose[close[(off < 0.06) & (along > -0.1 - wall.thickness) & (along < wall.length + 0.1 + wall.thickness)]] = 0
+        step = wall.length / (len(places) - 1)
+        bins = np.clip(np.rint(along / step), -1, len(places)).astype(int) + 1
+
+        def filled(which: np.ndarray, bins: np.ndarray = bins, count: int = len(places)) -> np.ndarray:
+            return np.bincount(bins[which], minlength=count + 2)[1:-1] > 0
+
+        face = np.abs(off) < (0.003 if exact else 0.05)
+        low, high = filled(face & (z < 0.6)), filled(face & (z > 1.3) & (z < 1.8))
+        # A scan also misses the wall behind a wardrobe.
+        hidden = filled((off > 0.1) & (off < 0.7) & (z > 1.3) & (not exact))
+        stretches = ndimage.label(~ndimage.binary_opening(high, np.ones(3 if exact else 1), border_value=1) & read)[0]
+        for (span,) in ndimage.find_objects(stretches):
+            width = (span.stop - span.start) * step
+            if 0.55 < width < 3.5 and hidden[span].mean() < 0.4:
+                centre, is_door = (span.start + span.stop - 1) / 2 * step, low[span].mean() < 0.3
+                sill, tall = (0.0, 2.05) if is_door else (0.9, 1.2)
+                openings.append(Opening(-1, "door" if is_door else "window", wall.id, centre, sill, width, tall))
+    return openings, loose
+
+
+def _outline(seen: np.ndarray, half: np.ndarray, walls: list[Wall]) -> Polygon:
+    """The floor of a scan: where anything was seen, without its holes and strays."""
+    seen = ndimage.binary_fill_holes(ndimage.binary_closing(np.pad(seen, 4), np.ones((5, 5))))
+    seen = ndimage.binary_opening(seen, np.ones((5, 5)))[3:-3, 3:-3]
+    seen[:, [0, -1]] = False
+    row, ends = np.nonzero(np.diff(seen, axis=1))
+    low, high = np.c_[row[::2] - 1, ends[::2]], np.c_[row[::2], ends[1::2]]
+    floor = shapely.union_all(shapely.box(*(low * PIXEL - half).T, *(high * PIXEL - half).T), grid_size=1e-4)
+    floor = floor.simplify(1.2 * PIXEL).buffer(-PIXEL / 2, join_style="mitre")
+    # Along a wall, the wall is the floor's edge.
+    solid = shapely.union_all(bodies(walls))
+    rooms = (floor - solid.buffer(0.2, join_style="mitre")).buffer(-0.15).buffer(0.15, join_style="mitre")
+    return closed(shapely.union_all([solid, *(part for part in pieces(rooms) if part.area > 0.3)]), 0.25)
+
+
+def _things(points: np.ndarray) -> tuple[Polygon, ...]:
+    """A tight box around the points (n, 2) in each cell of a coarse grid."""
+    _, cell, counts = np.unique(np.floor(points / 0.25) @ [1, 1e6], return_inverse=True, return_counts=True)
+    ordered, starts = points[np.argsort(cell)], np.cumsum(counts) - counts
+    if not len(starts):
+        return ()
+    low, high = (bound.reduceat(ordered, starts)[counts > 3] for bound in (np.minimum, np.maximum))
+    return tuple(shapely.box(*(low - 0.002).T, *(high + 0.002).T))

@@ -1,0 +1,86 @@
+"""Which floors get furniture: the new rooms, and the old ones in the region that are nearly empty."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from shapely import Polygon
+
+from ..core.layout import KINDS, Layout
+from ..rooms import clear_shape, floor_shape
+from .context import Context, OldRoom
+from .openings import open_seams
+from .shapes import bodies, centre_lines, grown, pieces
+from .space import Gap, Space, box_of, gaps_of
+
+EMPTY = 0.1  # an old room with less of its floor covered is furnished
+LARGEST = 110.0  # m²: a larger room is furnished in parts
+
+
+def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom]) -> list[Space]:
+    """A space for each, holding the blocks that are there. `old_rooms` are the context's, all with a purpose."""
+    walls = [*built.walls, *context.walls]
+    lines, region = shapely.STRtree(centre_lines(walls)), grown(Polygon(context.region.corners), 0.02)
+    gaps = gaps_of(Layout(tuple(walls), built.openings + context.openings))
+    near_gaps = shapely.STRtree(shapely.linestrings(np.array([[g.a, g.b] for g in gaps]).reshape(-1, 2, 2)))
+    height = min((room.height for room in built.rooms), default=max((wall.height for wall in walls), default=2.5))
+
+    floors = [(floor_shape(room), room.purpose) for room in built.rooms]
+    old, merged = shapely.STRtree([room.shape for room in old_rooms]), set()
+    for number, (shape, purpose) in enumerate(floors):
+        # A room that goes on from one of ours is furnished as a whole with it, so that it gets no second bed.
+        near = [walls[i] for i in lines.query(shape, "dwithin", 0.5)]
+        seams = [shapely.LineString([g.a, g.b]).centroid for g in open_seams([shape], near)] if old_rooms else []
+        beyond = {i for i in old.query(np.array(seams, object), "dwithin", 0.02)[1] if old_rooms[i].ours} - merged
+        merged |= beyond
+        whole = shapely.union_all([grown(part, 0.02) for part in (shape, *old.geometries[sorted(beyond)])])
+        floors[number] = (grown(whole, -0.02) if beyond else shape), purpose
+    for number, room in enumerate(old_rooms):
+        things = shapely.union_all(context.things.geometries[context.things.query(room.shape, "intersects")])
+        inside = (room.shape & region).area
+        if number not in merged and inside > max(0.3 * room.shape.area, 1) and (things & region).area < EMPTY * inside:
+            floors.append((room.shape, room.purpose))
+
+    spaces = []
+    for floor, purpose in floors:
+        near = [walls[i] for i in lines.query(floor, "dwithin", 0.5)]
+        clear = clear_shape(floor, [wall for wall in near if wall.id >= 0])
+        clear = max(
+            pieces(clear - shapely.union_all(bodies([w for w in near if w.id < 0]))),
+            key=lambda p: p.area,
+            default=Polygon(),
+        )
+        for part in _parts(clear.simplify(0.01)) if clear.area > 1 else ():
+            own = [gaps[i] for i in near_gaps.query(part, "dwithin", 0.5)] + open_seams([part], near)
+            space = _stocked(part, own, purpose, height, context, region)
+            if (space.face_kinds == 0).any() or space.area > 20:
+                spaces.append(space)
+    return spaces
+
+
+def _parts(clear: Polygon) -> list[Polygon]:
+    if clear.area <= LARGEST:
+        return [clear]
+    x0, y0, x1, y1 = clear.bounds
+    half = shapely.box(x0, y0, (x0 + x1) / 2, y1) if x1 - x0 > y1 - y0 else shapely.box(x0, y0, x1, (y0 + y1) / 2)
+    return [
+        part
+        for side in (clear & half, clear - half)
+        for piece in pieces(side)
+        if piece.area > 1
+        for part in _parts(piece)
+    ]
+
+
+def _stocked(clear: Polygon, gaps: list[Gap], purpose: str, height: float, context: Context, region: Polygon) -> Space:
+    space = Space(clear, gaps, purpose, height)
+    others = []
+    for number in np.sort(context.things.query(clear, "intersects")):
+        block = context.blocks[number] if number < len(context.blocks) else None
+        if block and block.kind in KINDS:
+            box = box_of(block)[None]
+            space.add(np.array([KINDS.index(block.kind)]), box, np.array(block.size[2:]), len(space.boxes), force=True)
+        else:
+            others.append(context.things.geometries[number])
+    space.confine(region, shapely.union_all(shapely.buffer(np.array(others, object), 0.03, join_style="mitre")))
+    return space
