@@ -8,13 +8,15 @@ from collections import defaultdict
 import torch
 from torch import Tensor
 
+from .devices import has_bfloat16
+
 
 def orthogonalise(stack: Tensor) -> Tensor:
     """(n, rows, columns) with singular values pushed towards 1, by five Newton-Schulz steps."""
     if stack.shape[1] > stack.shape[2]:
         return orthogonalise(stack.mT).mT
     x = stack / (stack.norm(dim=(1, 2), keepdim=True) + 1e-7)
-    x = x.bfloat16() if x.is_cuda else x
+    x = x.bfloat16() if has_bfloat16(x.device) else x
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)

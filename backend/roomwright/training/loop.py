@@ -81,7 +81,7 @@ def train(recipe: Recipe, run: Run, report: Report = silent) -> dict[str, float]
             pool.collect(batch)
             with torch.no_grad():
                 prepared = recipe.prepare(model, pool.draw(batch), progress)
-            with mixed_precision(run.device):
+            with mixed_precision(run.device, training=True):
                 parts = losses(model, prepared)
             torch.stack([part.float() for part in parts.values()]).sum().backward()
             step, now = step + 1, time.monotonic()

@@ -15,9 +15,11 @@ from roomwright_models.parser import Parser, ParserConfig
 from ..core.layout import KINDS, Layout, turn
 from ..synthetic.scans import make_any_scan, seen
 from .loop import Recipe
-from .parser_maps import BOXES, OPENINGS, ROWS, WALLS, map_losses
+from .parser_maps import map_losses
 from .pool import Batch, Example
 
+# Where each sort of primitive lies among an example's rows.
+WALLS, OPENINGS, BOXES, ROWS = slice(0, 64), slice(64, 112), slice(112, 224), 224
 LENGTH = 1024  # tokens
 DRAFTED = 96  # places in each script where the other heads are trained
 HEAD_DECAY, CONFIDENCE_WEIGHT = 0.9, 0.5  # the paper's lambda_h (there 0.8) and lambda_c
@@ -107,12 +109,15 @@ def prepare(model: Parser, batch: Batch, progress: float) -> Batch:
     boxes[..., 1:3] = move(boxes[..., 1:3])
     boxes[..., 5:7] *= scale[..., None]
     boxes[..., 7:9] *= stretch[..., None]
-    rows = torch.cat([walls, openings, boxes], 1)
 
     placing = torch.cat([matrix, shift, torch.cat([stretch, lift], 1)[:, None]], 1)
-    return {"points": batch["points"], "placing": placing, "top": batch["top"] * stretch[:, 0], "rows": rows} | _script(
-        rows
-    )
+    scan = {"points": batch["points"], "placing": placing, "top": batch["top"] * stretch[:, 0]}
+    primitives = {"walls": walls, "openings": openings, "boxes": boxes}
+    if not rows.is_cuda:  # a GPU wants fixed shapes, a CPU no padding
+        primitives = {
+            name: some[:, : int(some[..., 0].any(0).cumsum(0).argmax()) + 1] for name, some in primitives.items()
+        }
+    return scan | primitives | _script(torch.cat([walls, openings, boxes], 1))
 
 
 def _order(xy: Tensor) -> Tensor:
@@ -128,11 +133,13 @@ def _script(rows: Tensor) -> Batch:
     order = (sweep + 100 * ~is_wall + 100 * (commands == script.BOX)).argsort(1)
     values = rows[..., 1:9].gather(1, order[..., None].expand(-1, -1, script.WIDEST))
     tokens, slots = script.write(commands.gather(1, order), values, _tables(rows.device), LENGTH + 1)
+    length = LENGTH if rows.is_cuda else max(int((slots != script.END_SLOT).sum(1).max()), 2)
+    tokens, slots = tokens[:, : length + 1], slots[:, : length + 1]
     # Speculative decoding feeds the decoder numbers that are a little off.
     jitter = (torch.randn(tokens.shape, device=rows.device) * 0.55).round().long()
     fed = torch.where(tokens < script.NUMBERS, (tokens + jitter).clamp(0, script.NUMBERS - 1), tokens)
-    used = (slots != script.END_SLOT).sum(1, keepdim=True).clamp(max=LENGTH - 1)
-    drafted = (torch.rand(len(rows), DRAFTED, device=rows.device) * used).long()
+    used = (slots != script.END_SLOT).sum(1, keepdim=True).clamp(max=length - 1)
+    drafted = (torch.rand(len(rows), min(DRAFTED, length // 10 + 1), device=rows.device) * used).long()
     return {"tokens": tokens, "slots": slots, "fed": fed, "drafted": drafted}
 
 
@@ -160,13 +167,14 @@ def _surprise(logits: Tensor, tokens: Tensor) -> Tensor:
 def losses(model: Parser, batch: Batch) -> dict[str, Tensor]:
     encoding = model.encode(_image(batch))
     tokens, slots, drafted = batch["tokens"], batch["slots"], batch["drafted"]
-    hidden = model.decode(encoding, batch["fed"], slots[:, :-1], torch.arange(LENGTH, device=tokens.device))
+    length = tokens.shape[1] - 1
+    hidden = model.decode(encoding, batch["fed"], slots[:, :-1], torch.arange(length, device=tokens.device))
     logits, wanted = model.logits(hidden), slots[:, 1:] != script.END_SLOT
     weight = wanted * torch.where(slots[:, 1:] < script.FIRST_BOX_SLOT, 1.5, 0.75)
 
     steps = torch.arange(1, model.config.heads, device=tokens.device)
     drafts = model.draft(encoding, hidden.gather(1, drafted[..., None].expand(-1, -1, hidden.shape[-1])), len(steps))
-    ahead = (drafted[..., None] + steps).clamp(max=LENGTH - 1).flatten(1)
+    ahead = (drafted[..., None] + steps).clamp(max=length - 1).flatten(1)
 
     def at_drafts(values: Tensor) -> Tensor:
         return values.gather(1, ahead).view(drafts.shape[:-1])
@@ -181,7 +189,7 @@ def losses(model: Parser, batch: Batch) -> dict[str, Tensor]:
         "next": (_surprise(logits, tokens[:, 1:]) * weight).sum() / weight.sum(),
         "drafts": 0.6 * (_surprise(draft_logits, at_drafts(tokens[:, 1:])) * draft_weight).sum() / draft_weight.sum(),
         "confidence": CONFIDENCE_WEIGHT * (doubt * draft_weight).sum() / draft_weight.sum(),
-    } | map_losses(*model.maps(encoding), batch["rows"])
+    } | map_losses(*model.maps(encoding), batch["walls"], batch["openings"], batch["boxes"])
 
 
 def validate(model: Parser, batch: Batch) -> dict[str, float]:

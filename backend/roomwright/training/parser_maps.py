@@ -6,17 +6,16 @@ from torch.nn import functional as F
 
 from roomwright_models import script
 
-# Where each sort of primitive lies among an example's rows.
-WALLS, OPENINGS, BOXES, ROWS = slice(0, 64), slice(64, 112), slice(112, 224), 224
 FAR = 99.0
 
 
-def map_losses(wall_maps: Tensor, box_maps: Tensor, rows: Tensor) -> dict[str, Tensor]:
+def map_losses(
+    wall_maps: Tensor, box_maps: Tensor, walls: Tensor, openings: Tensor, boxes: Tensor
+) -> dict[str, Tensor]:
+    """The primitives are (batch, rows, 11): a command, or 0; its values; and for an opening, its wall's direction."""
     return {
-        "wall maps": _wall_loss(
-            wall_maps.float().flatten(1, 2), _centres(wall_maps), rows[:, WALLS], rows[:, OPENINGS]
-        ),
-        "box maps": _box_loss(box_maps.float().flatten(1, 2), _centres(box_maps), rows[:, BOXES]),
+        "wall maps": _wall_loss(wall_maps.float().flatten(1, 2), _centres(wall_maps), walls, openings),
+        "box maps": _box_loss(box_maps.float().flatten(1, 2), _centres(box_maps), boxes),
     }
 
 
