@@ -78,10 +78,16 @@ def parse(request: Message, report: Report) -> Message:
     offset = np.array(fields["offset"], float)
     if request.scene is None:
         offset, scene = _near_origin(scene, offset, fields["keep_offset"])
-    step = -(-len(scene.points) // MOST_SHOWN_POINTS) or 1
-    colours = None if scene.colours is None else scene.colours[::step]
-    scene = replace(scene, points=scene.points[::step].astype(np.float32), colours=colours)
-    return Message("result", request.job, {"offset": [int(value) for value in offset]}, scene)
+    return Message("result", request.job, {"offset": [int(value) for value in offset]}, _open_topped(scene))
+
+
+def _open_topped(scene: Scene) -> Scene:
+    """With few enough points to draw, and none at the height of a ceiling, where they would hide the layout."""
+    shown = np.arange(0, len(scene.points), -(-len(scene.points) // MOST_SHOWN_POINTS) or 1)
+    for top in {round(room.z + room.height, 1) for room in scene.layout.rooms}:
+        shown = shown[np.abs(scene.points[shown, 2] - top + 0.05) > 0.2]
+    colours = None if scene.colours is None else scene.colours[shown]
+    return replace(scene, points=scene.points[shown].astype(np.float32), colours=colours)
 
 
 def _read(path: Path, report: Report) -> Scene:

@@ -229,8 +229,9 @@ class JobOperator:
         return {"RUNNING_MODAL"}
 
     def modal(self: Any, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
-        job, outcome = self._job, None
-        if job is not current or (event.type, event.value) == ("ESC", "PRESS"):
+        job: Job = self._job
+        outcome = None
+        if current is not job or (event.type, event.value) == ("ESC", "PRESS"):
             outcome = {"CANCELLED"}
         elif event.type == "TIMER":
             outcome = _advance(self, job, 0.0)

@@ -136,6 +136,7 @@ class Refine(jobs.JobOperator, RefineOptions, bpy.types.Operator):
             coarse = {obj for obj in selected if role(obj) in ("NONE", "MESH", "BLOCK")}
             if not (parts := reading.geometry(coarse.__contains__).parts):
                 raise InputError("Select blocks to turn into furniture, or a coarse mesh to add detail to.")
+            fields["triangles"] = self.option("mesh_triangles", settings) or None
             sources = [obj.session_uid for obj in coarse if obj.type not in ("CAMERA", "LIGHT")]
             return jobs.Job(
                 Message("refine", fields=fields, scene=Scene(parts=parts)), partial(_arrive_detail, sources)

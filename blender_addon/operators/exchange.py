@@ -30,6 +30,7 @@ EXPORTS = {
     ".spatiallm.txt": "SpatialLM",
     ".txt": "SceneScript",
 }
+RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 SUFFIXES = f"{SCANS} {LAYOUTS}".split()
 
 
@@ -57,7 +58,9 @@ class Parse(jobs.JobOperator, bpy.types.Operator):
     bl_label = "Parse"
 
     filepath: StringProperty(
-        description="The scan or layout. Without it, the selected objects", subtype="FILE_PATH", options={"SKIP_SAVE"}
+        description="The scan or layout. Without it, the selected objects",
+        subtype="FILE_PATH",
+        options={"SKIP_SAVE", *RELATIVE},
     )
     selected: BoolProperty(description="Do not ask for a file", options={"HIDDEN", "SKIP_SAVE"})
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
@@ -135,7 +138,7 @@ class Export(jobs.JobOperator, bpy.types.Operator):
     bl_label = "Export Layout"
     bl_options: ClassVar = set()
 
-    filepath: StringProperty(description="Its suffix picks the format", subtype="FILE_PATH")
+    filepath: StringProperty(description="Its suffix picks the format", subtype="FILE_PATH", options=RELATIVE)
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
     format: EnumProperty(
         name="Format",

@@ -40,6 +40,8 @@ def _clear(read: reading.Reading, loose: set[Object], region: Region | None, fur
     free = {sort: [item for item in getattr(read.layout, sort) if held[sort][item.id] in loose] for sort in SORTS}
     free["openings"] = [opening for opening in free["openings"] if read.walls[opening.wall] in loose]
     generated = Layout(**{sort: tuple(items) for sort, items in free.items()})
+    if region and region.z is None:  # One storey only.
+        region = replace(region, z=min((wall.z for wall in generated.walls), default=None))
     cleared = reroll.clear(generated, region) if region else generated
     if furnishing and cleared.blocks == generated.blocks:
         cleared = generated
@@ -86,14 +88,14 @@ class Extending(jobs.JobOperator):
             raise InputError("The region has no area. Drag one on the floor with the Extend tool.")
         fields = {name: getattr(settings, name) for name in OPTIONS}
         fields["open_edges"] = [side for side, is_open in enumerate(settings.open_edges) if is_open]
-        fields["triangles"] = settings.triangles or None
+        rooms = settings.style not in preferences.styles("freeform")
+        fields["triangles"] = (settings.triangles if rooms else settings.mesh_triangles) or None
         fields["region"] = region.centre, region.size, region.angle, region.z
 
         dropped = drafts.rerollable() if again else set()
         candidates = [obj for obj in reading.visible() if obj not in dropped]
         loose = drafts.unpinned(candidates)
         read = reading.primitives(sorted(candidates, key=loose.__contains__))  # Cut walls need the highest ids.
-        rooms = settings.style not in preferences.styles("freeform")
         clearing = _clear(read, loose, region if rooms else None, settings.level != "walls")
         near = np.array([region.corners.min(0) - REACH, region.corners.max(0) + REACH])
         scene = replace(reading.surroundings(read, candidates, near), layout=clearing.layout)
@@ -118,7 +120,7 @@ class Extend(Extending, ExtendOptions, bpy.types.Operator):
         if given("region"):
             region = Region.between(*self.region)
             settings.centre, settings.size, settings.angle, settings.find_floor = region.centre, region.size, 0, True
-        for name in filter(given, (*OPTIONS, "angle", "z")):
+        for name in filter(given, (*OPTIONS, "mesh_triangles", "angle", "z")):
             setattr(settings, name, getattr(self, name))
         settings.find_floor &= not given("z")
         return self.extension(context, again=False)

@@ -17,7 +17,7 @@ from . import editing, objects, reading, rebuilding
 from .objects import SCAN_COLOURS, role, unit
 
 CREASE = math.radians(35)  # a piece's sharper edges are not shaded smooth
-POINT_RADIUS = 0.012  # m, in renders
+POINT_RADIUS = 0.005  # m
 
 Meshes = dict[tuple[Mesh, str], bpy.types.Mesh]
 
@@ -111,7 +111,7 @@ def tie(piece: Object, block: Object, matrix: Matrix) -> None:
 
 
 def add_scan(result: Scene, collection: Collection) -> Object:
-    """Coloured vertices. The overlay draws them in the viewport, and a modifier makes them points in renders."""
+    """Coloured vertices. A modifier makes them points, and the overlay colours them where Solid shading would not."""
     obj = objects.new("scan", "SCAN", collection)
     objects.set_vertices(obj.data, result.points / unit())
     colours = np.ones((len(result.points), 4), np.float32)
@@ -122,8 +122,7 @@ def add_scan(result: Scene, collection: Collection) -> Object:
         rise = np.clip((result.points[:, 2:] - low) / (high - low + 1e-6), 0, 1)
         colours[:, :3] = (1 - rise) * (0.15, 0.45, 0.85) + rise * (1.0, 0.7, 0.25)
     obj.data.color_attributes.new(SCAN_COLOURS, "FLOAT_COLOR", "POINT").data.foreach_set("color", _linear(colours))
-    modifier = obj.modifiers.new("Points", "NODES")
-    modifier.node_group, modifier.show_viewport = _points_group(), False
+    obj.modifiers.new("Points", "NODES").node_group = _points_group()
     obj.hide_select = True
     return obj
 

@@ -56,7 +56,7 @@ def new_opening(opening: Opening, swing: Swing, wall: Object, collection: Collec
 def new_floor(room: Room, collection: Collection) -> Object:
     obj = objects.new(f"floor {room.purpose}".strip(), "FLOOR", collection)
     obj.roomwright.height, obj.roomwright.purpose = room.height / unit(), room.purpose
-    objects.place(obj, objects.in_units(upright_pose(0.0, (*np.mean(room.outline, axis=0), room.z))))
+    objects.place(obj, objects.in_units(upright_pose(0.0, np.append(np.mean(room.outline, axis=0), room.z))))
     write_rings(obj, room)
     return obj
 

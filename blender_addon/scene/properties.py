@@ -1,5 +1,6 @@
 """Everything that Roomwright keeps in a .blend. Lengths are in Blender units. Only append to an enum."""
 
+import sys
 from typing import Any
 
 import bpy
@@ -18,6 +19,10 @@ from bpy.props import (
 from ..core.layout import KINDS
 from ..link import preferences
 from . import editing, objects
+
+# Blender never releases a property's callbacks, which hold this module's globals. Python clears those at exit only
+# if the module is still alive, and without that the bpy 4.2 wheel crashes as it exits.
+_THIS = sys.modules[__name__]
 
 ROLES = ("NONE", "WALL", "DOOR", "WINDOW", "FLOOR", "BLOCK", "PIECE", "SCAN", "MARKER", "MESH")
 KIND_ITEMS = [(kind, kind.title(), f"A block for a {kind}") for kind in KINDS]
@@ -103,6 +108,11 @@ class SharedOptions:
     seed: IntProperty(name="Seed", description="Each seed gives another result", min=0)
     triangles: IntProperty(
         name="Triangles", description="The most triangles in one piece. 0 leaves it to the model", min=0, soft_max=20000
+    )
+    mesh_triangles: IntProperty(
+        name="Free-Form Triangles",
+        description="The most triangles in a free-form result. 0 leaves it to the model",
+        min=0,
     )
 
 

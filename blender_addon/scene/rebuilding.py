@@ -84,7 +84,10 @@ def _build(obj: Object, sizes: list[float], to_local: Matrix, meshes: Callable[[
 def sync() -> None:
     """Running it again changes nothing, so an undo step may be made before it or after."""
     global _walls, _floors, _seen
-    everything = list(bpy.context.scene.objects)
+    # Blender does not place a disabled object, so its matrix may be any. An opening is read from its own fields.
+    depsgraph = bpy.context.view_layer.depsgraph
+    ours = (obj for obj in bpy.context.scene.objects if role(obj) in STRUCTURAL)
+    everything = [obj for obj in ours if role(obj) in OPENINGS or obj.evaluated_get(depsgraph).is_evaluated]
     read = reading.structure(everything)
     walls = {obj.session_uid: replace(wall, id=0) for obj, wall in zip(read.walls, read.layout.walls, strict=True)}
     moves = [(old, new) for uid, new in walls.items() if (old := _walls.get(uid, new)).a != new.a or old.b != new.b]

@@ -83,7 +83,7 @@ class ROOMWRIGHT_PT_region(Sidebar, bpy.types.Panel):
 
     def draw(self, context: Context) -> None:
         settings = context.scene.roomwright.extend
-        _fields(self.layout, settings, "centre", "size", "angle", "z", "find_floor", "triangles")
+        _fields(self.layout, settings, "centre", "size", "angle", "z", "find_floor", "triangles", "mesh_triangles")
         self.layout.label(text="Open Edges")
         row = self.layout.row(align=True)
         for index, side in enumerate(FRONTS):
@@ -96,10 +96,19 @@ class ROOMWRIGHT_PT_refine(Sidebar, bpy.types.Panel):
     def draw(self, context: Context) -> None:
         layout = self.layout
         layout.operator_menu_enum("roomwright.add_block", "kind", icon="MESH_CUBE")
-        _fields(layout, context.scene.roomwright.refine, "style", "seed", "triangles", "strength")
+        _fields(layout, context.scene.roomwright.refine, "style", "seed", "triangles")
         row = layout.row(align=True)
         row.operator("roomwright.refine", icon="PLAY")
         row.operator("roomwright.train_style", text="Train Style...")
+
+
+class ROOMWRIGHT_PT_freeform(Sidebar, bpy.types.Panel):
+    bl_label = "Free-Form"
+    bl_parent_id = "ROOMWRIGHT_PT_refine"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        _fields(self.layout, context.scene.roomwright.refine, "strength", "mesh_triangles")
 
 
 class ROOMWRIGHT_PT_object(Sidebar, bpy.types.Panel):
@@ -167,11 +176,12 @@ def _add_entry(menu: bpy.types.Menu, context: Context) -> None:
 
 ENTRIES = {"TOPBAR_MT_file_import": _import_entry, "TOPBAR_MT_file_export": _export_entry, "VIEW3D_MT_add": _add_entry}
 classes = (
+    ROOMWRIGHT_PT_object,
     ROOMWRIGHT_PT_parse,
     ROOMWRIGHT_PT_extend,
     ROOMWRIGHT_PT_region,
     ROOMWRIGHT_PT_refine,
-    ROOMWRIGHT_PT_object,
+    ROOMWRIGHT_PT_freeform,
     ROOMWRIGHT_MT_add,
 )
 

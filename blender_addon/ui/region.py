@@ -1,5 +1,6 @@
 """The Extend tool: dragging a rectangle on the floor."""
 
+from itertools import product
 from typing import ClassVar
 
 import bpy
@@ -24,8 +25,13 @@ class DrawRegion(bpy.types.Operator):
         self.report({"ERROR"}, "A script sets scene.roomwright.extend.centre and .size, or passes `region` to extend.")
         return {"CANCELLED"}
 
-    def _corner(self, context: bpy.types.Context, event: bpy.types.Event, point: Vector) -> np.ndarray:
-        return self._guides.point(self._angle, point, 0.0 if event.ctrl else snapping.reach(context, point))
+    def _spanned(self, second: Vector, reach: float) -> Region:
+        corners = np.array([self._first.xy, second.xy]) @ turn(self._angle)
+        for corner, axis in product((0, 1), (0, 1)):
+            corners[corner, axis] += self._guides.pull(
+                self._angle, axis, [corners[corner, axis]], tuple(corners[:, 1 - axis]), reach
+            )
+        return Region(as_point(turn(self._angle) @ corners.mean(0)), as_point(np.ptp(corners, axis=0)), self._angle)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         settings, (x, y) = context.scene.roomwright.extend, snapping.pressed_at(event)
@@ -38,7 +44,7 @@ class DrawRegion(bpy.types.Operator):
         self._before = reading.region_of(settings), settings.z, settings.find_floor
         self._guides = snapping.Guides.of(context, self._z, set())
         self._angle = self._guides.heading(point)
-        self._first = self._corner(context, event, point)
+        self._first = point
         settings.z, settings.find_floor, settings.size = self._z / unit(), not pointed, (0, 0)
         context.workspace.status_text_set("Ctrl: do not snap     Esc: cancel")
         context.window_manager.modal_handler_add(self)
@@ -48,9 +54,7 @@ class DrawRegion(bpy.types.Operator):
         settings, pixel = context.scene.roomwright.extend, (event.mouse_region_x, event.mouse_region_y)
         context.area.tag_redraw()
         if event.type in ("MOUSEMOVE", "LEFTMOUSE") and (point := snapping.on_floor(context, pixel, self._z)):
-            second = self._corner(context, event, point)
-            centre = turn(self._angle) @ (self._first + second) / 2
-            handles.set_region(context, Region(as_point(centre), as_point(np.abs(second - self._first)), self._angle))
+            handles.set_region(context, self._spanned(point, 0.0 if event.ctrl else snapping.reach(context, point)))
         released = (event.type, event.value) == ("LEFTMOUSE", "RELEASE")
         if not released and event.type not in ("ESC", "RIGHTMOUSE"):
             return {"RUNNING_MODAL"}

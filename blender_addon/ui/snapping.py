@@ -59,7 +59,7 @@ def floor_height(context: bpy.types.Context, pixel: tuple[int, int]) -> tuple[fl
     near, far = ray(context, pixel)
     hit, at, normal, _, obj, _ = context.scene.ray_cast(context.evaluated_depsgraph_get(), near / unit(), far - near)
     for each in (obj.original if hit else None, *context.selected_objects[:1]):
-        if role(each) in ("WALL", "FLOOR"):
+        if each and role(each) in ("WALL", "FLOOR"):
             return each.matrix_world.translation.z * unit(), True
     if floors := [each.matrix_world.translation.z for each in context.visible_objects if role(each) == "WALL"]:
         return min(floors) * unit(), False

@@ -1,0 +1,78 @@
+"""How long the add-on holds Blender's interface, and how fast a cancel works: python benchmarks/interface.py
+
+It runs in the bpy wheel, and calls the tick that the window's timer calls. Each tick is timed together with the
+dependency graph update that Blender runs after it. Drawing is left out.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from demo import EXTENSION, blender_with
+from install import build_zip
+
+REGION = (0, 0, 20, 14)
+SEEDS = range(3)
+CLOCK = time.thread_time if "--cpu-time" in sys.argv else time.perf_counter  # for a machine that is busy
+
+
+def held(bpy: Any, action: Callable[[], object]) -> float:
+    """Milliseconds."""
+    started = CLOCK()
+    action()
+    bpy.context.view_layer.update()
+    return (CLOCK() - started) * 1000
+
+
+def ticks_of_job(bpy: Any, jobs: Any) -> list[float]:
+    ticks, job = [], jobs.current
+    while jobs.current:
+        time.sleep(jobs.TICK)
+        ticks.append(held(bpy, lambda: job.tick() and jobs.cancel()))
+    return ticks
+
+
+def cancel_seconds(bpy: Any, jobs: Any, after: float) -> float:
+    """From a cancel, that long into a large job, until the backend has stopped working on it."""
+    bpy.ops.roomwright.extend(region=(100, 0, 160, 40), wait=False)
+    backend, number = jobs.current.backend, jobs.current.request.job
+    time.sleep(after)
+    started = time.perf_counter()
+    bpy.ops.roomwright.cancel()
+    while (answer := backend.answers.get()).kind == "progress" or answer.job != number:
+        pass
+    return time.perf_counter() - started
+
+
+def measure(bpy: Any) -> dict[str, float]:
+    jobs = sys.modules[f"{EXTENSION}.link.jobs"]
+    ticks, rerolls, clicks, drags = [], [], [], []
+    for seed in SEEDS:
+        bpy.ops.wm.read_homefile(use_empty=True)
+        bpy.ops.roomwright.extend(region=REGION, seed=2 * seed, wait=False)
+        ticks += ticks_of_job(bpy, jobs)
+        clicks.append(held(bpy, lambda: bpy.ops.roomwright.reroll(wait=False)))
+        rerolls += ticks_of_job(bpy, jobs)
+        wall = bpy.data.collections["Extension"].objects[0]
+        drags += [held(bpy, lambda: setattr(wall, "location", wall.location * 1.001)) for _ in range(10)]  # noqa: B023
+    return {
+        "objects": len(bpy.data.objects),
+        "longest_tick_ms": max(ticks),
+        "ticks_over_16_ms": sum(tick > 16 for tick in ticks) / len(SEEDS),
+        "longest_reroll_tick_ms": max(rerolls),
+        "reroll_click_ms": max(clicks),
+        "wall_drag_step_ms": float(np.median(drags)),
+        "slowest_cancel_s": max(cancel_seconds(bpy, jobs, after) for after in (0.3, 1.0, 3.0, 8.0)),
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, blender_with(build_zip(Path(folder), wheel=False)) as blender:
+        print(json.dumps({name: round(value, 2) for name, value in measure(blender).items()}, indent=2))
