@@ -1,7 +1,7 @@
 """How often levelling finds the up axis, the unit and the storeys of generated scans that were saved every which way.
 
 python benchmarks/levelling.py [--scans 100]
-python benchmarks/levelling.py --fit --scans 500     prints the WEIGHTS of parsing/levelling/likeness.py
+python benchmarks/levelling.py --fit --scans 400     prints the WEIGHTS of parsing/levelling/likeness.py
 """
 
 import argparse
@@ -74,7 +74,7 @@ def choices(seed: int) -> list[Stance]:
     return truth and truth + [stance for stance in found if stance is not truth[0]]
 
 
-def fit(cases: list[list[Stance]], decay: float = 1.0) -> dict[str, float]:
+def fit(cases: list[list[Stance]], decay: float = 0.5) -> dict[str, float]:
     """Multinomial logistic regression. It leaves out the priors, so that the cues alone must decide."""
     names = [name for name in cases[0][0].cues if name != "size"]
     tables = [np.array([[stance.cues[name] for name in ("size", *names)] for stance in case]) for case in cases]

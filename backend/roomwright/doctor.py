@@ -28,7 +28,7 @@ def doctor() -> None:
             print(f"WRONG  {name:<22}{' '.join(str(error).split())}")
     if faults:
         print(
-            f"Checks that failed: {faults}. `python install.py` repairs the libraries; the weights come with the source."
+            f"Checks that failed: {faults}. `python install.py` installs libraries; weights come with the source."
         )
         raise typer.Exit(1)
     print("Nothing is wrong.")

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from ..core.errors import InputError
-from ..core.layout import Layout, Room, Wall
+from ..core.layout import KINDS, Layout, Room, Wall
 from ..rooms import enclosed, make_rooms
 from .limits import FARTHEST, LONGEST, MOST_PRIMITIVES
 from .storeys import storeys
@@ -35,10 +35,14 @@ def checked(layout: Layout) -> Layout:
         check(
             f"a {opening.kind} in wall {opening.wall}", (opening.along, opening.sill), (opening.width, opening.height)
         )
+        if opening.kind not in ("door", "window"):
+            raise InputError(f"opening {opening.id} is of kind {opening.kind!r:.30}, which is not door or window.")
         if opening.wall not in walls:
             raise InputError(f"{opening.kind} {opening.id} names wall {opening.wall}, and there is no such wall.")
     for block in layout.blocks:
         check(f"block {block.id}", (*block.base, block.angle), block.size)
+        if block.kind and block.kind not in KINDS:
+            raise InputError(f"block {block.id} is of kind {block.kind!r:.30}, which is not one of {', '.join(KINDS)}.")
     for room in layout.rooms:
         corners = (value for ring in (room.outline, *room.holes) for point in ring for value in point)
         check(f"room {room.id}", (*corners, room.z), (room.height,))

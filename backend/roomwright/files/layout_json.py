@@ -16,8 +16,12 @@ def read(path: Path) -> Scene:
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise InputError(f'it is not a layout: it has no "format": "{FORMAT}".')
     if record.get("version") != VERSION:
-        raise InputError(f"it is of version {record.get('version')!s:.20}, and this Roomwright reads {VERSION}.")
-    layout = checked(layout_from({name: [] for name in ("walls", "openings", "blocks", "rooms")} | record))
+        raise InputError(f"it is of version {record.get('version')!r:.20}, and this Roomwright reads {VERSION}.")
+    try:
+        layout = layout_from({name: [] for name in ("walls", "openings", "blocks", "rooms")} | record)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"a field is unknown, missing or of the wrong type ({error!s:.100}).") from error
+    layout = checked(layout)
     return Scene(layout if "rooms" in record else with_rooms(layout))
 
 

@@ -135,8 +135,15 @@ def _cloud(chunk: pd.DataFrame, dialect: Dialect, axes: list[int], channels: lis
 
     if all(chunk[axis].dtype.kind not in "iuf" for axis in axes[1:]):  # Empty rows and counts are not bad points.
         chunk = chunk[(chunk[axes[1]] != "") | (chunk[axes[2]] != "")]
+    points = as_points([column(axis) for axis in axes])
+    for axis, values in zip(axes, points.T, strict=True):
+        # A footer or a repeated header is skipped. Many such cells are numbers spelled in a way that would be lost.
+        odd = chunk[axis][np.isnan(values)].astype(str)
+        odd = odd[odd.str.contains(r"\d")]
+        if len(odd) > max(2, 0.01 * len(chunk)):
+            raise InputError(f"'{odd.iloc[0][:30]}' in column {axis + 1} is not a plain number such as -1234.5.")
     colours = as_colours([np.nan_to_num(column(index)) for index in channels]) if channels else None
-    return Scene(points=as_points([column(axis) for axis in axes]), colours=colours)
+    return Scene(points=points, colours=colours)
 
 
 def read_ptx(path: Path) -> Scene:

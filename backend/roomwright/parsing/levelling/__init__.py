@@ -119,7 +119,7 @@ def _upright(surfels: Surfels, stance: Stance) -> Surfels:
 
 def _ranked_stances(surfels: Surfels, points: np.ndarray, up: str | None, scale: float | None) -> list[Stance]:
     """The likeliest first. Raises InputError if the scan holds no room."""
-    if surfels.flatness < 0.04 or len(surfels.areas) < 30:
+    if surfels.flatness < 0.1 or len(surfels.areas) < 30:
         line = np.linalg.eigvalsh(np.cov(points.T))
         cause = "all its points lie on a line" if line[1] <= 1e-5 * line[2] else "its points form no flat surfaces"
         raise InputError(f"The scan holds no room: {cause}.")
@@ -188,7 +188,7 @@ def _notes(
         unit = next((name for metres, name, _ in UNITS.values() if metres == given), f"units of {given:g} m")
     else:
         unit = UNITS[stance.unit][1] if stance.unit else "no known unit"
-    converted = stance.up != "z" or stance.scale != 1
+    converted = bool(stance.up != "z" or stance.scale != 1)
     notes = [
         f"The scan is in {unit} with {stance.up.upper()} up{'; the result is in metres with Z up' * converted}. "
         f"Its main walls run at {round(math.degrees(angle), 1) + 0:.1f}°."

@@ -83,7 +83,9 @@ def squaring(surfels: Surfels) -> np.ndarray:
     return rotation
 
 
-def planes(offsets: np.ndarray, areas: np.ndarray, slack: float) -> tuple[np.ndarray, np.ndarray]:
+def planes(
+    offsets: np.ndarray, areas: np.ndarray, slack: float, above_background: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """Where parallel surfels gather, in rising order, and the area within about `slack` of each place."""
     step = max(slack / 4, float(np.ptp(offsets)) / 1e5)
     start = offsets.min() - 12 * step
@@ -91,4 +93,8 @@ def planes(offsets: np.ndarray, areas: np.ndarray, slack: float) -> tuple[np.nda
     density = ndimage.gaussian_filter1d(np.bincount(bins, areas, bins.max() + 13), 3.0) * 3.0 * math.sqrt(2 * math.pi)
     peaks = np.flatnonzero((density[1:-1] > density[:-2]) & (density[1:-1] >= density[2:])) + 1
     before, at, after = density[peaks - 1], density[peaks], density[peaks + 1]
-    return start + (peaks + 0.5 + (after - before) / (4 * at - 2 * before - 2 * after)) * step, at
+    places = start + (peaks + 0.5 + (after - before) / (4 * at - 2 * before - 2 * after)) * step
+    if above_background:
+        below, above = (ndimage.median_filter(density, 35, origin=side, mode="constant")[peaks] for side in (17, -17))
+        at = np.maximum(at - np.maximum(below, above), 0)
+    return places, at

@@ -12,37 +12,37 @@ from .voxels import cell_keys, first_with_key
 BANDS = ("under", "floor", "seat", "table", "head", "high", "top")
 BAND_STARTS = (-0.2, 0.15, 0.65, 1.15, 1.9)  # m above the floor. "top" is the last 0.3 m of a storey.
 
-# Log odds for each cue. `python benchmarks/levelling.py --fit` fits them to generated scans.
+# Log odds for each cue. `python benchmarks/levelling.py --fit --scans 400` fits them to generated scans.
 WEIGHTS: dict[str, float] = {
-    "walls": 0.54,
-    "storeys": 0.4,
-    "level under": -0.13,
-    "level floor": 0.33,
-    "level seat": 0.22,
-    "level table": -0.38,
-    "level head": -1.47,
-    "level high": -1.25,
-    "level top": 0.06,
-    "upright under": -0.17,
-    "upright floor": -1.75,
-    "upright seat": 0.03,
-    "upright table": -0.16,
-    "upright head": -0.09,
-    "upright high": 0.9,
-    "upright top": -0.12,
-    "rough under": -0.1,
-    "rough floor": -0.7,
-    "rough seat": 0.14,
-    "rough table": 1.18,
-    "rough head": -1.1,
-    "rough high": 0.07,
-    "rough top": -0.71,
-    "fifth 0": -1.24,
-    "fifth 1": 2.02,
-    "fifth 2": 0.88,
-    "fifth 3": -0.6,
-    "fifth 4": -0.56,
-    "slender": -2.11,
+    "walls": 1.58,
+    "storeys": 0.78,
+    "level under": 0.83,
+    "level floor": 0.26,
+    "level seat": 0.35,
+    "level table": 0.25,
+    "level head": -1.62,
+    "level high": -0.99,
+    "level top": 0.07,
+    "upright under": -0.11,
+    "upright floor": -1.78,
+    "upright seat": -0.05,
+    "upright table": 0.29,
+    "upright head": 0.18,
+    "upright high": 0.32,
+    "upright top": -0.11,
+    "rough under": -0.5,
+    "rough floor": -0.84,
+    "rough seat": -0.17,
+    "rough table": 1.26,
+    "rough head": -1.0,
+    "rough high": -0.2,
+    "rough top": -0.4,
+    "fifth 0": -1.81,
+    "fifth 1": 2.5,
+    "fifth 2": 0.82,
+    "fifth 3": -0.33,
+    "fifth 4": -0.84,
+    "slender": -2.44,
 }
 
 
@@ -89,5 +89,5 @@ def _height_odds(storey: Storey) -> float:
     if height > 3.2:
         return -4.5 * math.log(height / 3.2)
     if storey.ceiling_area:
-        return -150 * min(math.log(height / 2.2), 0) ** 2
+        return -250 * min(math.log(height / 2.2), 0) ** 2
     return -0.5 - 16 * min(math.log(height / 2.1), 0) ** 2  # Without a ceiling, walls may be cut short.

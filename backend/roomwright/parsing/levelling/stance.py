@@ -11,13 +11,14 @@ from .likeness import cues, likeness
 from .storeys import find_storeys, wall_span
 from .surfels import Surfels
 
-# The rotation that takes each axis to +Z, and the log odds that a file has it up.
+# The rotation that takes each axis to +Z, and the log odds that a file has it up, and down.
+# Photogrammetry and splats often have Y down.
 UPS = {
-    "z": (np.eye(3), 0.0),
-    "y": (np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), -0.7),
-    "x": (np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]]), -2.0),
+    "z": (np.eye(3), 0.0, -3.0),
+    "y": (np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]), -0.7, -2.2),
+    "x": (np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]]), -2.0, -4.0),
 }
-UPSIDE_DOWN, UPSIDE_DOWN_ODDS = np.diag([1.0, -1, -1]), -2.0
+UPSIDE_DOWN = np.diag([1.0, -1, -1])
 # Metres in each unit, its name, and its log odds.
 UNITS = {
     "m": (1.0, "metres", 0.0),
@@ -26,6 +27,7 @@ UNITS = {
     "in": (0.0254, "inches", -1.8),
     "ft": (0.3048, "feet", -1.5),
 }
+AS_SAVED_ODDS = 1.0  # on top, for metres with Z up
 NO_UNIT_ODDS = -5.0
 USUAL_CEILING = 2.6  # m
 MOST_TILT = math.radians(20)
@@ -48,20 +50,21 @@ class Stance:
 
 def stances(surfels: Surfels, up: str | None, scale: float | None) -> Iterator[Stance]:
     """Every way in which the surfels could be a building, within what the user has fixed."""
-    for axis, (axes, axis_odds) in UPS.items():
+    for axis, (axes, up_odds, down_odds) in UPS.items():
         if up and up[-1] != axis:
             continue
         plumb = vertical(surfels.transformed(axes))
         if plumb[2] < math.cos(MOST_TILT) or not _has_walls(surfels.transformed(straightening(plumb) @ axes)):
             continue
         # Most scanners know gravity, so a tilt of more than a degree or two is evidence against an axis.
-        odds = axis_odds - min(math.degrees(math.acos(min(plumb[2], 1.0))) / 1.5, 1.2)
-        for name, flip, flip_odds in ((axis, np.eye(3), 0.0), (f"-{axis}", UPSIDE_DOWN, UPSIDE_DOWN_ODDS)):
+        odds = -min(math.degrees(math.acos(min(plumb[2], 1.0))) / 1.5, 1.2)
+        for name, flip, flip_odds in ((axis, np.eye(3), up_odds), (f"-{axis}", UPSIDE_DOWN, down_odds)):
             if up in (None, name):
                 tilt = straightening(flip @ plumb * flip[2, 2])
                 upright = surfels.transformed(tilt @ flip @ axes)
                 for unit, metres, unit_odds in _scales(upright, scale):
                     seen = cues(upright.transformed(np.eye(3), metres))
+                    unit_odds += AS_SAVED_ODDS * (name == "z" and metres == 1)
                     yield Stance(name, flip @ axes, tilt, metres, unit, odds + flip_odds + unit_odds, seen)
 
 
@@ -74,7 +77,7 @@ def _has_walls(surfels: Surfels) -> bool:
     ways = sorted([share[flat].sum(), share[upright & (along > 0.87)].sum(), share[upright & (along < 0.5)].sum()])
     square = share[flat | upright].sum()
     # Hills seen from the side are half upright, but have nothing level.
-    return square > (0.5 if share[flat].sum() > 0.03 else 0.85) and share[upright].sum() > 0.08 and ways[1] > 0.04
+    return square > (0.5 if share[flat].sum() > 0.03 else 0.85) and share[upright].sum() > 0.06 and ways[1] > 0.03
 
 
 def _scales(surfels: Surfels, scale: float | None) -> Iterator[tuple[str, float, float]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from .directions import is_flat, is_upright, planes
+from .directions import is_upright, planes
 from .surfels import Surfels
 
 LOWEST_CEILING = 1.9  # m
@@ -31,11 +31,20 @@ def wall_span(surfels: Surfels) -> tuple[float, float]:
     return heights.min() + (dense[0] - 1) * step, heights.min() + (dense[-1] + 2) * step
 
 
+def _level_planes(surfels: Surfels) -> tuple[np.ndarray, np.ndarray]:
+    """Their heights and areas. Rough points count too, less what they have at every height: a thin slab is rough."""
+    chosen = ~is_upright(surfels.normals)
+    heights = np.concatenate([surfels.centres[chosen, 2], surfels.rough[:, 2]])
+    if not len(heights):
+        return np.empty(0), np.empty(0)
+    weights = np.concatenate([surfels.areas[chosen], np.full(len(surfels.rough), np.median(surfels.areas))])
+    return planes(heights, weights, 0.07, above_background=True)
+
+
 def find_storeys(surfels: Surfels) -> list[Storey]:
     """From the bottom up. There is always one, though its floor may be only where the walls begin."""
     bottom, top = wall_span(surfels)
-    flat = is_flat(surfels.normals)
-    places, areas = planes(surfels.centres[flat, 2], surfels.areas[flat], 0.07) if flat.any() else np.empty((2, 0))
+    places, areas = _level_planes(surfels)
     largest, reach = areas.max(initial=0), 0.3 + surfels.cell
 
     def plane(low: float, high: float, least: float) -> tuple[float, float] | None:
@@ -63,7 +72,7 @@ def find_storeys(surfels: Surfels) -> list[Storey]:
         floor = above or under  # Only one face of a slab may have been seen.
         ceiling = plane(under[0], floor[0] - 0.1, 0) or under
         storeys.append(Storey(z, ceiling[0], area, ceiling[1]))
-    ceiling = plane(z + LOWEST_CEILING, top + 2 * reach, 0.06) or plane(max(top - 0.2, z + 0.5), top + reach, 0.3)
+    ceiling = plane(z + LOWEST_CEILING, top + 2 * reach, 0.14) or plane(max(top - 0.2, z + 0.5), top + reach, 0.3)
     ceiling = ceiling or (top, 0.0)
     if ceiling[1] < 0.25 * largest and ceiling[0] < top - 0.45:  # the tops of wardrobes
         ceiling = top, 0.0

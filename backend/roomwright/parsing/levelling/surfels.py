@@ -8,9 +8,9 @@ from scipy.spatial import cKDTree
 
 from .voxels import cell_keys, one_per_key, touching_cells
 
-NEIGHBOURS = 10
+NEIGHBOURS = 11
 FIRST_SAMPLE, LARGEST_SAMPLE = 48_000, 800_000  # points. A fifth as many cells are filled.
-MOST_SURFELS = 30_000
+MOST_SURFELS = 20_000
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Surfels:
     centres: np.ndarray  # (n, 3)
     normals: np.ndarray  # (n, 3), of either sign
     areas: np.ndarray  # (n,)
-    rough: np.ndarray  # (m, 3): the centres of the patches that are not flat, such as chairs and corners
+    rough: np.ndarray  # (m, 3): points where the scan is not flat: chairs, corners, the two faces of a slab
     cell: float  # the usual distance between the points that they were fitted to
     flatness: float  # the share of the scan's surface that is flat enough to have surfels
 
@@ -39,18 +39,18 @@ def sample(points: np.ndarray, count: int) -> np.ndarray:
 def find_surfels(points: np.ndarray, origin: np.ndarray, widest_cell: float = np.inf) -> Surfels:
     """Surfels measured from `origin`, without far strays. A large building needs, and gets, finer ones."""
     count = FIRST_SAMPLE
-    best = _fit(sample(points, count) - origin)
-    while (best.flatness < 0.4 or best.cell > widest_cell) and count < min(len(points), LARGEST_SAMPLE):
+    best = _fit(sample(points, count) - origin, count / 5)
+    while (best.flatness < 0.48 or best.cell > widest_cell) and count < min(len(points), LARGEST_SAMPLE):
         count *= 4
-        finer = _fit(sample(points, count) - origin)
+        finer = _fit(sample(points, count) - origin, count / 5)
         if finer.flatness < 0.8 * best.flatness:  # The cells are down to the scanner's noise.
             break
         best = finer
     return _main_body(best)
 
 
-def _fit(points: np.ndarray) -> Surfels:
-    wanted = max(len(points) / 5, min(len(points) / 2, FIRST_SAMPLE / 5))
+def _fit(points: np.ndarray, cells: float) -> Surfels:
+    wanted = min(cells, len(points) / 2)
     cell = float(np.quantile(np.linalg.norm(points, axis=1), 0.75)) * 4 / wanted**0.5 or 1.0
     for _ in range(2):  # A surface fills cells in inverse proportion to their squared size.
         cell *= max(len(one_per_key(cell_keys(points, cell))) / wanted, 0.05) ** 0.5
@@ -64,10 +64,16 @@ def _fit(points: np.ndarray) -> Surfels:
     centres = patches.mean(1)
     patches -= centres[:, None]
     spreads, axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
-    flat = (spreads[:, 0] < 0.08 * spreads[:, 1]) & (spreads[:, 1] > 0.03 * spreads[:, 2])
+    # Loose enough that the two faces of a thin wall pass as one surface.
+    flat = (spreads[:, 0] < 0.17 * spreads[:, 1]) & (spreads[:, 1] > 0.03 * spreads[:, 2])
     areas = np.pi * np.minimum(radii, 2.5 * cell) ** 2 / NEIGHBOURS * stride
     return Surfels(
-        centres[flat], axes[flat, :, 0], areas[flat], centres[~flat], cell, float(flat.sum() / max(len(flat), 1))
+        centres[flat],
+        axes[flat, :, 0],
+        areas[flat],
+        points[::stride][dense][~flat],
+        cell,
+        float(flat.sum() / max(len(flat), 1)),
     )
 
 
