@@ -21,7 +21,7 @@ from roomwright.core.scene import Scene
 from roomwright.refining import job, naming, sampling
 from roomwright.refining.cleaning import cleaned
 from roomwright.refining.finishing import light_mesh
-from roomwright.refining.lattice import FORMS, is_mirrored
+from roomwright.refining.lattice import FORMS, is_mirrored, trained_size
 from roomwright.refining.surroundings import Surroundings
 from roomwright.synthetic.furnishing import furnish
 from roomwright.synthetic.pieces import draw_size
@@ -35,13 +35,13 @@ def pieces(samples: int) -> None:
     print("| form | passes at once | passes in the end | one closed body | flat | triangles |\n" + "|---" * 6 + "|")
     table = []
     for form in FORMS:
-        designs = [sampling.Design(form, tuple(draw_size(form, rng)), (seed,)) for seed in range(samples)]
+        designs = [sampling.Design(form, trained_size(form, draw_size(form, rng)), (seed,)) for seed in range(samples)]
         faults, mirrored, rows = {}, is_mirrored(form), []
         for design, field in zip(designs, sampling.coverages(model, designs, [0] * samples), strict=True):
             faults[design] = cleaned(field, mirrored)[1]
         for design, field in sampling.sample(model, designs):
             if field is not None:
-                unit = light_mesh(field, design.trained_size, mirrored, job.TRIANGLES)
+                unit = light_mesh(field, np.array(design.size), mirrored, job.TRIANGLES)
                 mesh = trimesh.Trimesh(unit.vertices * design.size, unit.faces, process=False)
                 flat = mesh.area_faces[np.abs(mesh.face_normals).max(1) > math.cos(math.radians(1))].sum() / mesh.area
                 whole = mesh.is_volume and mesh.body_count == 1

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from . import samplers
 from .tree import LATENT_NOISE, Level, Tree
@@ -19,7 +18,6 @@ ROOT_GRID, FINE_GRID = (8, 16, 16), (16, 32, 32)
 STEPS = (8, 2)
 SIZE_WIDTH = 16  # Fourier features of each side
 VECTOR_WIDTH = 128
-FINE_SHARE = 8  # the codecs and the finer level learn from one example in this many: they cost more and need fewer
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,8 @@ class PieceTree(Tree):
         fine = Level(height=FINE_GRID[2], flat_widths=config.fine_widths, flat_depths=config.fine_depths, noise=1.0)
         super().__init__([root, fine], VECTOR_WIDTH)
         self.config = config
-        self.form = nn.Embedding(2 * config.forms, VECTOR_WIDTH)
+        self.form = nn.Embedding(config.forms, VECTOR_WIDTH)
+        self.meshed = nn.Embedding.from_pretrained(torch.zeros(config.forms, VECTOR_WIDTH), freeze=False)
         self.size = nn.Linear(3 * SIZE_WIDTH, VECTOR_WIDTH)
         self.mix = nn.Sequential(nn.SiLU(), nn.Linear(VECTOR_WIDTH, VECTOR_WIDTH), nn.SiLU())
         # Tells the root where each cell is, and what usually stands there in a piece of this form and size.
@@ -58,7 +57,7 @@ class PieceTree(Tree):
     def describe(self, form: Tensor, size: Tensor, meshed: Tensor) -> tuple[Tensor, Tensor]:
         """The root's template, and the vector that both levels get. `meshed` is 1 for a piece made from a mesh."""
         sides = fourier(size.log(), SIZE_WIDTH, 0.25, 12).flatten(1)
-        vector = self.mix(self.form(2 * form + meshed) + self.size(sides))
+        vector = self.mix(self.form(form) + self.meshed(form) * meshed[:, None] + self.size(sides))
         return self.template(vector).float().view(-1, 1, *ROOT_GRID), vector
 
     def noises(self, seeds: list[int]) -> list[Tensor]:
@@ -74,15 +73,16 @@ class PieceTree(Tree):
         template, vector = self.describe(form, size, self.own[form])
         return self.generate(noises, steps, [template, None], vector)
 
-    def piece_losses(self, field: Tensor, form: Tensor, size: Tensor, meshed: Tensor) -> dict[str, Tensor]:
-        """The codecs' and the denoisers' losses.
+    def piece_losses(
+        self, half: Tensor, field: Tensor, form: Tensor, size: Tensor, meshed: Tensor
+    ) -> dict[str, Tensor]:
+        """The codecs' and the denoisers' losses, for fields at `half` resolution and the first few of them in full.
 
         The finer level is given the root's own guess at L, and judged on the decoded field, so it learns to mend
         what the root gets slightly wrong.
         """
         template, vector = self.describe(form, size, meshed)
-        few = max(len(field) // FINE_SHARE, 2)
-        half = F.avg_pool3d(field, 2)
+        few = len(field)
 
         with torch.no_grad():
             root = self.split(0, half)[1]

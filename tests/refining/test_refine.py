@@ -10,6 +10,7 @@ from roomwright.core.errors import Cancelled, InputError
 from roomwright.core.layout import KINDS, USUAL_SIZE, Block, Layout, Wall
 from roomwright.core.scene import Scene
 from roomwright.refining import job, sampling
+from roomwright.refining.lattice import SIZES
 from roomwright.refining.sampling import Design
 from roomwright_models import storage
 from roomwright_models.piece import PieceTree
@@ -146,13 +147,13 @@ def test_a_batch_that_runs_out_of_memory_is_retried_smaller(monkeypatch):
         return fill(forms, *rest)
 
     monkeypatch.setattr(model, "fill", small_device)
-    designs = [Design("table", USUAL_SIZE["table"], (seed,)) for seed in range(3)]
+    designs = [Design("table", SIZES["table"][0], (seed,)) for seed in range(3)]
     assert {design for design, field in sampling.sample(model, designs) if field is not None} == set(designs)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 def test_cuda_fills_blocks_as_the_cpu_does():
-    designs = [Design(kind, USUAL_SIZE[kind], (0,)) for kind in KINDS]
+    designs = [Design(kind, SIZES[kind][0], (0,)) for kind in KINDS]
     models = [storage.load(PieceTree, storage.shipped("piece"), torch.device(name)) for name in ("cpu", "cuda")]
     cpu, cuda = (sampling.coverages(model, designs, [0] * len(designs)) > 0.5 for model in models)
     # Rounding can tip a sample that is near two designs into the other.

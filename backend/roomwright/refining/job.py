@@ -19,7 +19,7 @@ from ..core.scene import Mesh, Part, Report, Scene, silent
 from ..core.shapes import with_uvs
 from . import naming, sampling
 from .finishing import light_mesh
-from .lattice import form_of, is_mirrored
+from .lattice import form_of, is_mirrored, trained_size
 from .sampling import Design
 from .surroundings import Surroundings
 
@@ -98,12 +98,12 @@ def furniture(scene: Scene, path: Path, seed: int, triangles: int | None, report
     for design, coverage in sampling.sample(storage.ready(PieceTree, path), list(wanted)):
         if coverage is not None:
             mirrored = is_mirrored(design.form)
-            unit = light_mesh(coverage, design.trained_size, mirrored, triangles or TRIANGLES)
+            unit = light_mesh(coverage, np.array(design.size), mirrored, triangles or TRIANGLES)
             meshes: dict[tuple[float, ...], Mesh] = {}
             for i in wanted[design]:
                 # A corner sofa's long seat is on its right, unless only its left is near a wall.
                 flipped = not mirrored and around.to_walls[i, 3] < min(around.to_walls[i, 1], 1.0)
-                mesh = _sized(unit, np.multiply(blocks[i].size, (-1 if flipped else 1, 1, 1)), meshes)
+                mesh = _fitted(unit, blocks[i], flipped, meshes)
                 parts[i] = Part(block_name(blocks[i]), mesh, blocks[i].pose, blocks[i].kind, blocks[i].id)
         preview = None
         # A preview holds every piece so far, so they come ever more rarely.
@@ -115,23 +115,28 @@ def furniture(scene: Scene, path: Path, seed: int, triangles: int | None, report
 
 def share_designs(blocks: Sequence[Block], seeds: Sequence[tuple[int, ...]]) -> dict[Design, list[int]]:
     """The designs to sample, each with the indices of the blocks that it fills."""
-    designs: dict[tuple[str, tuple[int, ...]], list[Design]] = defaultdict(list)
+    firsts: dict[tuple[str, tuple[int, ...]], dict[Design, np.ndarray]] = defaultdict(dict)
     wanted: dict[Design, list[int]] = defaultdict(list)
     for i, (block, seed) in enumerate(zip(blocks, seeds, strict=True)):
-        design = Design(form_of(block.kind, block.size), block.size, seed)
-        others = designs[design.form, seed]
-        apart = [np.abs(np.log(other.trained_size / design.trained_size)).max() for other in others]
-        if min(apart, default=np.inf) < ALIKE:
-            design = others[int(np.argmin(apart))]
-        else:
-            others.append(design)
+        form, size = form_of(block.kind, block.size), np.array(block.size)[[1, 0, 2] if _crosswise(block) else ...]
+        # Chairs that were measured a little differently must match, even if their nearest trained sizes differ.
+        alike = (design for design, first in firsts[form, seed].items() if np.abs(np.log(first / size)).max() < ALIKE)
+        design = next(alike, None) or Design(form, trained_size(form, size), seed)
+        firsts[form, seed].setdefault(design, size)
         wanted[design].append(i)
     return wanted
 
 
-def _sized(unit: Mesh, size: np.ndarray, made: dict[tuple[float, ...], Mesh]) -> Mesh:
-    """The unit mesh at `size`, mirrored for a negative width: one of those already `made`, if it is as good."""
-    key = tuple(np.round(size / SAME + 0.17).tolist())  # the offset keeps round sizes away from a tie
+def _crosswise(block: Block) -> bool:
+    """A table has no front, so one that is deeper than it is wide takes a wide design, turned."""
+    return block.kind == "table" and block.size[1] > block.size[0]
+
+
+def _fitted(unit: Mesh, block: Block, flipped: bool, made: dict[tuple[float, ...], Mesh]) -> Mesh:
+    """The unit mesh at the block's size: one of those already `made`, if it is as good."""
+    key = (flipped, *np.round(np.divide(block.size, SAME) + 0.17))  # the offset keeps round sizes away from a tie
     if key not in made:
-        made[key] = with_uvs(unit.vertices * size, unit.faces[:, ::-1] if size[0] < 0 else unit.faces)
+        vertices = unit.vertices[:, [1, 0, 2]] * (-1, 1, 1) if _crosswise(block) else unit.vertices
+        vertices = vertices * block.size * (-1 if flipped else 1, 1, 1)
+        made[key] = with_uvs(vertices, unit.faces[:, ::-1] if flipped else unit.faces)
     return made[key]

@@ -12,26 +12,49 @@ MIDDLE_CELL = 0.35
 CORNER_SOFA = "corner_sofa"
 FORMS = (CORNER_SOFA, *KINDS)  # the weights index forms in this order
 
-# The least and greatest width, depth and height that are trained. Other blocks get the nearest design, stretched.
-SIZES: dict[str, tuple[tuple[float, float, float], tuple[float, float, float]]] = {
-    CORNER_SOFA: ((1.9, 1.35, 0.7), (3.2, 2.2, 0.98)),
-    "bed": ((0.8, 1.85, 0.45), (2.1, 2.3, 1.3)),
-    "nightstand": ((0.32, 0.3, 0.3), (0.65, 0.55, 0.72)),
-    "wardrobe": ((0.6, 0.42, 1.55), (2.6, 0.68, 2.4)),
-    "sofa": ((1.3, 0.75, 0.66), (2.8, 1.1, 1.0)),
-    "armchair": ((0.62, 0.62, 0.68), (1.1, 1.0, 1.1)),
-    "chair": ((0.38, 0.4, 0.74), (0.66, 0.66, 1.12)),
-    "stool": ((0.28, 0.28, 0.36), (0.55, 0.55, 0.85)),
-    "table": ((0.45, 0.45, 0.25), (2.8, 1.35, 0.95)),
-    "cabinet": ((0.32, 0.3, 0.4), (2.2, 0.72, 1.4)),
-    "bookcase": ((0.45, 0.22, 0.8), (2.0, 0.45, 2.3)),
-    "fridge": ((0.5, 0.55, 0.82), (0.95, 0.78, 2.05)),
-    "stove": ((0.5, 0.55, 0.82), (1.0, 0.68, 0.95)),
-    "washbasin": ((0.42, 0.36, 0.8), (1.5, 0.62, 1.05)),
-    "toilet": ((0.35, 0.52, 0.42), (0.46, 0.82, 0.88)),
-    "bath": ((1.4, 0.68, 0.48), (1.95, 0.95, 0.76)),
-    "desk": ((0.85, 0.48, 0.7), (2.1, 0.95, 0.8)),
+# The widths, depths and heights that are trained. A block gets a design of the nearest, stretched to fit. With a few
+# sizes, seats and shelves fall on the same cells again and again, which a small model learns far sooner.
+SIZES: dict[str, list[tuple[float, float, float]]] = {
+    CORNER_SOFA: [(2.45, 1.65, 0.85)],
+    "bed": [(0.98, 2.05, 0.58), (0.98, 2.05, 0.9), (1.6, 2.05, 0.55), (1.6, 2.05, 0.78), (1.6, 2.05, 1.1)],
+    "nightstand": [(0.45, 0.4, 0.36), (0.45, 0.4, 0.53)],
+    "wardrobe": [(1.0, 0.55, 1.7), (1.0, 0.58, 2.1), (1.55, 0.58, 2.1), (2.15, 0.58, 2.1)],
+    "sofa": [(1.6, 0.9, 0.85), (2.25, 0.9, 0.85)],
+    "armchair": [(0.82, 0.85, 0.8), (0.82, 0.85, 0.98)],
+    "chair": [(0.45, 0.48, 0.8), (0.43, 0.46, 0.9), (0.6, 0.6, 1.0)],
+    "stool": [(0.38, 0.38, 0.46), (0.36, 0.36, 0.72)],
+    "table": [
+        (0.55, 0.55, 0.48),
+        (1.0, 0.58, 0.4),
+        (0.95, 0.95, 0.75),
+        (1.3, 0.8, 0.75),
+        (1.3, 0.5, 0.75),
+        (2.1, 1.0, 0.75),
+    ],
+    "cabinet": [
+        (0.48, 0.6, 0.87),
+        (0.9, 0.6, 0.87),
+        (1.6, 0.6, 0.87),
+        (0.5, 0.42, 0.72),
+        (1.0, 0.46, 0.78),
+        (1.6, 0.45, 0.78),
+        (1.35, 0.42, 0.48),
+        (0.75, 0.44, 1.25),
+    ],
+    "bookcase": [(0.75, 0.3, 1.1), (1.4, 0.32, 1.1), (0.78, 0.3, 2.0), (1.3, 0.32, 2.0), (1.9, 0.32, 2.0)],
+    "fridge": [(0.58, 0.6, 0.87), (0.62, 0.66, 1.8), (0.9, 0.72, 1.8)],
+    "stove": [(0.6, 0.62, 0.87), (0.9, 0.62, 0.9)],
+    "washbasin": [(0.58, 0.47, 0.94), (0.9, 0.5, 0.96), (1.35, 0.52, 0.96)],
+    "toilet": [(0.38, 0.55, 0.44), (0.4, 0.72, 0.64), (0.4, 0.7, 0.8)],
+    "bath": [(1.7, 0.76, 0.57), (1.7, 0.78, 0.7)],
+    "desk": [(1.1, 0.6, 0.75), (1.6, 0.75, 0.75)],
 }
+
+
+def trained_size(form: str, size: tuple[float, float, float] | np.ndarray) -> tuple[float, float, float]:
+    """The form's size that needs the least stretching, and changes the shape of the footprint least."""
+    stretch = np.log(np.divide(SIZES[form], size))
+    return SIZES[form][(np.square(stretch).sum(1) + np.square(stretch[:, 0] - stretch[:, 1]) / 2).argmin()]
 
 
 def form_of(kind: str, size: tuple[float, float, float] | np.ndarray) -> str:

@@ -11,7 +11,7 @@ from roomwright_models.devices import mixed_precision
 from roomwright_models.piece import PieceTree
 
 from .cleaning import cleaned
-from .lattice import FORMS, SIZES, is_mirrored
+from .lattice import FORMS, is_mirrored
 
 ATTEMPTS = 3
 CPU_BATCH = 6  # small, for frequent progress
@@ -23,12 +23,8 @@ class Design:
     """What decides a piece's shape."""
 
     form: str
-    size: tuple[float, float, float]
+    size: tuple[float, float, float]  # one of the form's trained sizes
     seed: tuple[int, ...]
-
-    @property
-    def trained_size(self) -> np.ndarray:
-        return np.clip(self.size, *SIZES[self.form])
 
 
 def coverages(model: PieceTree, designs: Sequence[Design], attempts: Sequence[int]) -> np.ndarray:
@@ -38,7 +34,7 @@ def coverages(model: PieceTree, designs: Sequence[Design], attempts: Sequence[in
         np.random.SeedSequence([*d.seed, n]).generate_state(1).item() for d, n in zip(designs, attempts, strict=True)
     ]
     forms = torch.tensor([FORMS.index(design.form) for design in designs], device=device)
-    sizes = torch.tensor(np.array([design.trained_size for design in designs], np.float32), device=device)
+    sizes = torch.tensor([design.size for design in designs], device=device)
     with torch.inference_mode(), mixed_precision(device):
         fields = model.fill(forms, sizes, [noise.to(device) for noise in model.noises(seeds)])
         return ((fields[:, 0].float().mT + 1) / 2).contiguous().cpu().numpy()

@@ -12,7 +12,7 @@ from roomwright_models.piece import PieceConfig, PieceTree
 from ..core.layout import KINDS
 from ..core.scene import Mesh
 from ..refining import voxels
-from ..refining.lattice import FORMS, SIZES, form_of, is_mirrored
+from ..refining.lattice import FORMS, form_of, is_mirrored, trained_size
 from ..synthetic import catalogue
 from ..synthetic.pieces import design, draw_size
 from .loop import Recipe
@@ -20,8 +20,9 @@ from .pool import Batch, Example
 
 CATALOGUE_SHARE = 0.06  # enough to teach the shapes of meshes, from which a user's style starts
 OWN_SHARE = 0.7  # in a user's style; the other examples keep the kinds that it has no mesh for
+FINE_SHARE = 16  # the codecs and the finer level learn from one example in this many: they cost more and need fewer
 # Forms with many designs or fine parts are drawn more often.
-DRAWN = (*FORMS, "chair", "table", "cabinet", "cabinet", "wardrobe", "bookcase", "bed", "sofa")
+DRAWN = (*FORMS, "chair", "table", "cabinet", "cabinet", "wardrobe", "bookcase", "bed", "sofa", "chair", "table")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,22 +56,26 @@ def make(seed: int, own: Sequence[Meshed] = ()) -> Example:
         piece = own[rng.integers(len(own))] if own else _from_catalogue(real[rng.integers(len(real))])
         form, filled = piece.form, piece.filled
         # Mostly near its own size, but any block of its form must get a piece.
-        size = piece.size * np.exp(rng.normal(0, 0.1, 3)) if rng.random() < 0.7 else draw_size(form, rng)
-        size = np.clip(size, *SIZES[form])
+        size = np.array(trained_size(form, piece.size if rng.random() < 0.7 else draw_size(form, rng)))
     else:
         form = DRAWN[rng.integers(len(DRAWN))]
         draft = design(form, draw_size(form, rng), rng)
         size, filled = draft.size, _bytes(draft.coverage())
+    filled = np.ascontiguousarray(filled.transpose(0, 2, 1))
+    x, z, y = filled.shape
+    sums = filled.reshape(x // 2, 2, z, y).sum(1, np.uint16)
+    sums = sums[:, ::2] + sums[:, 1::2]
     return {
-        "filled": np.ascontiguousarray(filled.transpose(0, 2, 1)),
+        "filled": filled,
+        "half": ((sums[..., ::2] + sums[..., 1::2] + 4) // 8).astype(np.uint8),
         "form": np.array(FORMS.index(form), np.int64),
         "size": size.astype(np.float32),
         "meshed": np.array(meshed, np.int64),
     }
 
 
-def _field(batch: Batch) -> torch.Tensor:
-    return (batch["filled"][:, None].float() - 127.5) / 127.5
+def _field(filled: torch.Tensor) -> torch.Tensor:
+    return (filled[:, None].float() - 127.5) / 127.5
 
 
 def prepare(model: PieceTree, batch: Batch, progress: float, own: Sequence[int] = ()) -> Batch:
@@ -80,12 +85,13 @@ def prepare(model: PieceTree, batch: Batch, progress: float, own: Sequence[int] 
 
 
 def losses(model: PieceTree, batch: Batch) -> dict[str, torch.Tensor]:
-    return model.piece_losses(_field(batch), batch["form"], batch["size"], batch["meshed"])
+    few = batch["filled"][: max(len(batch["filled"]) // FINE_SHARE, 2)]
+    return model.piece_losses(_field(batch["half"]), _field(few), batch["form"], batch["size"], batch["meshed"])
 
 
 def validate(model: PieceTree, batch: Batch) -> dict[str, float]:
     """The codec's overlap with the true solid, and how many cells of a sample are undecided, over those of the data."""
-    field = _field(batch)
+    field = _field(batch["filled"])
     solid, restored = field > 0, model.decode(model.encode(field)) > 0
     noises = [noise.to(field.device) for noise in model.noises(list(range(len(field))))]
     sample = model.fill(batch["form"], batch["size"], noises)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.layout import USUAL_SIZE
 from ...core.scene import Mesh
-from ...refining.lattice import CORNER_SOFA, SIZES, form_of, is_mirrored
+from ...refining.lattice import CORNER_SOFA, SIZES, form_of, is_mirrored, trained_size
 from .. import catalogue
 from . import bathroom, casework, seating
 from .solids import ROUND, Draft
@@ -34,26 +34,14 @@ DESIGNS: dict[str, Callable[[Draft], None]] = {
 }
 
 
-def draw_size(form: str, rng: np.random.Generator) -> np.ndarray:
-    """A width, depth and height from the whole of the form's trained range."""
-    size = np.exp(rng.uniform(*np.log(SIZES[form])))
-    if form == "table":
-        size[2] = rng.uniform(0.7, 0.8) if rng.random() < 0.55 else size[2]
-        size[0] = size[1] * rng.uniform(0.9, 1.1) if rng.random() < 0.25 else size[0]
-    elif form == "fridge" and rng.random() < 0.6:
-        size[2] = rng.uniform(1.6, 2.05)
-    elif form == "cabinet" and rng.random() < 0.4:
-        size = rng.uniform((0.32, 0.53, 0.81), (1.25, 0.7, 0.95))
-    elif form == "chair" and rng.random() < 0.4:
-        size = rng.uniform((0.38, 0.4, 0.78), (0.5, 0.56, 1.0))
-    elif form == "bookcase" and rng.random() < 0.5:
-        size[2] = rng.uniform(1.7, 2.3)
-    return size
+def draw_size(form: str, rng: np.random.Generator, spread: float = 0.05) -> np.ndarray:
+    """One of the form's trained sizes, with each side off by about the share `spread`."""
+    return SIZES[form][rng.integers(len(SIZES[form]))] * np.exp(rng.normal(0, spread, 3))
 
 
 def design(form: str, size: np.ndarray, rng: np.random.Generator) -> Draft:
     """A parametric piece for the trained size nearest to `size`."""
-    draft = Draft(np.clip(size, *SIZES[form]), rng, is_mirrored(form))
+    draft = Draft(np.array(trained_size(form, size)), rng, is_mirrored(form))
     DESIGNS[form](draft)
     return draft
 
