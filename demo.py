@@ -21,7 +21,7 @@ from PIL import Image, ImageDraw
 from roomwright.core.layout import Layout, turn
 
 EXTENSION = "bl_ext.user_default.roomwright"
-SCAN_SEED = 3
+SCAN_SEED = 4
 DEPTH, WIDEST = 7.0, 12.0  # m: the region beside the scan
 SMALL, LARGE = (520, 380), (1000, 760)  # pixels
 PAPER = (246, 244, 240)
@@ -85,6 +85,7 @@ def set_stage(bpy: Any, heading: float) -> None:
         scene.world.node_tree.nodes["Background"].inputs["Color"].default_value[:3] = scene.world.color
     scene.render.engine, scene.render.film_transparent, scene.view_settings.view_transform = "CYCLES", True, "Standard"
     scene.cycles.samples, scene.cycles.max_bounces, scene.cycles.filter_width = 12, 4, 1.2
+    scene.cycles.denoising_prefilter, scene.cycles.denoising_quality = "FAST", "BALANCED"
 
 
 def render(bpy: Any, layout: Layout, size: tuple[int, int], shown: set[str]) -> Image.Image:
@@ -146,7 +147,7 @@ def main(archive: Path, folder: Path, scan: Path | None = None) -> None:
     with blender_with(archive) as bpy:
         parsed = timed("Parse, with the backend's start", bpy.ops.roomwright.parse, filepath=str(scan))
         beside, solids = region_beside(parsed), {"WALL", "DOOR", "WINDOW", "FLOOR", "BLOCK", "PIECE"}
-        set_stage(bpy, beside["angle"] + math.radians(14))
+        set_stage(bpy, beside["angle"] + math.radians(102))
         if points := bpy.data.node_groups.get("Roomwright points"):
             points.nodes["Mesh to Points"].inputs["Radius"].default_value = 0.016
         views = [render(bpy, parsed, SMALL, shown) for shown in ({"SCAN"}, solids)]

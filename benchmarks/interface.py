@@ -1,7 +1,7 @@
 """How long the add-on holds Blender's interface, and how fast a cancel works: python benchmarks/interface.py
 
-It runs in the bpy wheel, and calls the tick that the window's timer calls. Each tick is timed together with the
-dependency graph update that Blender runs after it. Drawing is left out.
+It runs in the bpy wheel, and calls the tick that the window's timer calls. The dependency graph update that Blender
+runs after a tick is timed too. Drawing is left out. `--cpu-time` counts CPU time, for a machine that is busy.
 """
 
 import json
@@ -20,18 +20,19 @@ from install import build_zip
 
 REGION = (0, 0, 20, 14)
 SEEDS = range(3)
-CLOCK = time.thread_time if "--cpu-time" in sys.argv else time.perf_counter  # for a machine that is busy
+CLOCK = time.thread_time if "--cpu-time" in sys.argv else time.perf_counter
 
 
-def held(bpy: Any, action: Callable[[], object]) -> float:
-    """Milliseconds."""
+def held(bpy: Any, action: Callable[[], object]) -> tuple[float, float]:
+    """Milliseconds: of the action, and of the action with the update."""
     started = CLOCK()
     action()
+    alone = CLOCK() - started
     bpy.context.view_layer.update()
-    return (CLOCK() - started) * 1000
+    return alone * 1000, (CLOCK() - started) * 1000
 
 
-def ticks_of_job(bpy: Any, jobs: Any) -> list[float]:
+def ticks_of_job(bpy: Any, jobs: Any) -> list[tuple[float, float]]:
     ticks, job = [], jobs.current
     while jobs.current:
         time.sleep(jobs.TICK)
@@ -64,11 +65,12 @@ def measure(bpy: Any) -> dict[str, float]:
         drags += [held(bpy, lambda: setattr(wall, "location", wall.location * 1.001)) for _ in range(10)]  # noqa: B023
     return {
         "objects": len(bpy.data.objects),
-        "longest_tick_ms": max(ticks),
-        "ticks_over_16_ms": sum(tick > 16 for tick in ticks) / len(SEEDS),
-        "longest_reroll_tick_ms": max(rerolls),
-        "reroll_click_ms": max(clicks),
-        "wall_drag_step_ms": float(np.median(drags)),
+        "longest_tick_ms": np.max(ticks, axis=0)[0],
+        "longest_tick_with_update_ms": np.max(ticks, axis=0)[1],
+        "longest_reroll_tick_ms": np.max(rerolls, axis=0)[0],
+        "longest_reroll_tick_with_update_ms": np.max(rerolls, axis=0)[1],
+        "reroll_click_ms": np.max(clicks, axis=0)[1],
+        "wall_drag_step_ms": np.median(drags, axis=0)[1],
         "slowest_cancel_s": max(cancel_seconds(bpy, jobs, after) for after in (0.3, 1.0, 3.0, 8.0)),
     }
 

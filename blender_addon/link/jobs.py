@@ -21,6 +21,7 @@ from .process import Backend
 
 TICK = 0.02  # s between ticks
 BUDGET = 0.006  # s of work, after which a tick hands back to Blender
+MOST_RESTARTS = 10
 
 # Puts a result into the scene. It may be closed at any `yield`, and must then leave nothing behind.
 Steps = Generator[None, None, None]
@@ -41,6 +42,8 @@ class Job:
     sketch: Scene | None = None
     result: Message | None = None
     steps: Steps | None = None
+    last_tick: float = 0.0
+    restarts: int = 0
     retried: bool = False
 
     def send(self) -> None:
@@ -60,9 +63,19 @@ class Job:
             self.stage = obstacle
             return False
         self.fraction, self.stage = 1.0, "Building the objects"
+        # In a heavy scene Blender's own work between ticks outweighs ours, so fewer and longer ticks end sooner.
+        started = time.perf_counter()
+        deadline = started + BUDGET * min(max((started - self.last_tick) / (3 * TICK), 1), 5 if self.steps else 1)
         self.steps = self.steps or self.arrive(self.result)
-        deadline = time.perf_counter() + BUDGET
-        return all(time.perf_counter() < deadline for _ in self.steps)
+        try:
+            return all(time.perf_counter() < deadline for _ in self.steps)
+        except ReferenceError:  # The artist has deleted something that the steps held. They start again.
+            self.steps, self.restarts = None, self.restarts + 1
+            if self.restarts > MOST_RESTARTS:
+                raise
+            return False
+        finally:
+            self.last_tick = time.perf_counter()
 
     def rewind(self) -> None:
         if self.steps:

@@ -39,7 +39,7 @@ def _pieces() -> list[Object]:
 
 def _own_block(piece: Object, users: Counter) -> Object:
     """The piece's block, moved to where the piece is. A piece that shares its block, or has lost it, gets a new one."""
-    cube, home = piece.roomwright.block, piece.users_collection[0]
+    cube, home, pinned = piece.roomwright.block, piece.users_collection[0], objects.pinned(piece)
     if cube and users[cube] == 1 and bpy.context.view_layer.objects.get(cube.name):
         matrix = reading.block_matrix(piece)
         if cube.hide_viewport or not np.allclose(matrix, cube.matrix_world, atol=1e-5):
@@ -49,6 +49,7 @@ def _own_block(piece: Object, users: Counter) -> Object:
             raise InputError(f"'{piece.name}' is tilted. Stand it upright first.")
         users[cube] -= 1
         cube = editing.new_block(block, home)
+    objects.pin(cube, pinned)
     arrival.tie(piece, cube, cube.matrix_world)
     return cube
 

@@ -12,13 +12,14 @@ from .objects import role
 def unpinned(candidates: Iterable[Object]) -> set[Object]:
     """The generated objects that may be replaced. Something pinned pins its parent: a door pins its wall."""
     loose = {obj for obj in candidates if not objects.pinned(obj)}
-    return loose - {obj.parent for obj in bpy.context.scene.objects if obj not in loose}
+    return loose - {obj.parent for obj in bpy.context.scene.objects if obj not in loose} if loose else loose
 
 
 def rerollable() -> set[Object]:
-    """The draft, but for what is pinned and the openings of pinned walls."""
+    """The draft and the pieces made of its blocks, but for what is pinned and the openings of pinned walls."""
     draft = bpy.context.scene.roomwright.extend.draft
     members = set(draft.objects if draft else ())
+    members |= {obj for obj in bpy.context.scene.objects if role(obj) == "PIECE" and obj.roomwright.block in members}
     loose = unpinned(members)
     kept_blocks = {obj.roomwright.block for obj in members - loose if role(obj) == "PIECE"}
     return {obj for obj in loose - kept_blocks if obj.parent not in members - loose}
@@ -26,6 +27,8 @@ def rerollable() -> set[Object]:
 
 def set_aside(replaced: set[Object]) -> None:
     """Takes objects out of the scene, with their hidden blocks, until the draft is kept or discarded."""
+    if not replaced:
+        return
     settings = bpy.context.scene.roomwright.extend
     used = {obj.roomwright.block for obj in bpy.context.scene.objects if role(obj) == "PIECE" and obj not in replaced}
     blocks = {obj.roomwright.block for obj in replaced} - used - {None}
@@ -57,13 +60,13 @@ def succeed(collection: Collection) -> None:
     """Makes a re-rolled collection the draft. What was pinned in the last one moves into it."""
     settings = bpy.context.scene.roomwright.extend
     if old := settings.draft:
-        objects.remove(rerollable())
-        for obj in old.objects:
+        doomed = rerollable()
+        for obj in set(old.objects) - doomed:
             collection.objects.link(obj)
         for child in old.children:
             collection.children.link(child)
         name = old.name
-        bpy.data.collections.remove(old)
+        objects.remove(doomed, old)
         collection.name = name
     settings.draft = collection
 

@@ -1,6 +1,7 @@
 """Making, placing, hiding and removing Roomwright's objects, and telling what the artist has changed."""
 
 import zlib
+from collections import Counter
 from collections.abc import Iterable
 
 import bpy
@@ -73,13 +74,13 @@ def select_only(chosen: list[Object]) -> None:
 def remove(objects: Iterable[Object], *others: bpy.types.ID) -> None:
     """With the meshes that only they use. Anything parented to them stays where it is."""
     doomed = set(objects)
-    for obj in bpy.data.objects:
+    for obj in bpy.data.objects if doomed else ():
         if obj.parent in doomed and obj not in doomed:
             matrix, obj.parent = obj.matrix_world.copy(), None
             obj.matrix_world = matrix
-    meshes = {obj.data for obj in doomed if obj.data}
-    bpy.data.batch_remove([*doomed, *others])
-    bpy.data.batch_remove([mesh for mesh in meshes if not mesh.users])
+    uses = Counter(obj.data for obj in doomed if obj.data)
+    if everything := [*doomed, *others, *(mesh for mesh, count in uses.items() if mesh.users == count)]:
+        bpy.data.batch_remove(everything)
 
 
 def material(kind: str) -> bpy.types.Material:
@@ -157,12 +158,19 @@ def remodelled(obj: Object) -> bool:
 def _as_it_stands(obj: Object) -> int:
     held = obj.roomwright
     transform = (*obj.location, *obj.rotation_euler, *obj.scale)
-    return checksum((transform, held.length, held.height, held.thickness, held.width, len(obj.modifiers)))
+    sizes = held.length, held.height, held.thickness, held.width
+    choices = held.kind, held.front, held.swing, held.opens_left, held.hinged_far
+    return checksum((transform, sizes, choices, len(obj.modifiers)))
 
 
 def pinned(obj: Object) -> bool:
-    return role(obj) == "NONE" or obj.roomwright.as_made != _as_it_stands(obj) or remodelled(obj)
+    """A piece is also pinned by its block."""
+    if role(obj) == "NONE" or obj.roomwright.as_made != _as_it_stands(obj) or remodelled(obj):
+        return True
+    return bool(block := obj.roomwright.block) and block.roomwright.as_made != _as_it_stands(block)
 
 
 def pin(obj: Object, value: bool) -> None:
     obj.roomwright.as_made = 0 if value else _as_it_stands(obj)
+    if block := not value and obj.roomwright.block:
+        block.roomwright.as_made = _as_it_stands(block)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import bpy
 from bpy.app.handlers import persistent
@@ -12,7 +13,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ..core.fittings import Swing
-from ..core.joints import wall_cuts
+from ..core.joints import Cuts, wall_cuts
 from ..core.layout import Opening, Room, Wall
 from ..core.meshes import floor_mesh, opening_meshes, wall_mesh
 from ..core.scene import Mesh, Part
@@ -37,7 +38,7 @@ def builds(read: Reading) -> Iterator[tuple[Object, Callable[[], None]]]:
     for obj, wall, cuts in zip(read.walls, read.layout.walls, wall_cuts(read.layout.walls), strict=True):
         openings = [opening for _, opening in held[wall.id]]
         to_local = ((obj.matrix_world.to_3x3() * unit()).inverted() @ Matrix.Rotation(wall.angle, 3, "Z")).to_4x4()
-        sizes = [wall.height, wall.thickness, *cuts, *(v for each in sorted(map(_sizes, openings)) for v in each)]
+        sizes = [wall.height, wall.thickness, *chain(cuts[:4], *cuts.gaps, *sorted(map(_sizes, openings)))]
         yield obj, partial(_build, obj, sizes, to_local, partial(_wall_meshes, wall, cuts, openings))
         for child, opening in held[wall.id]:
             keep = child.roomwright
@@ -54,8 +55,8 @@ def _sizes(opening: Opening) -> tuple[float, ...]:
     return opening.along, opening.sill, opening.width, opening.height
 
 
-def _wall_meshes(*arguments: object) -> dict[str, Mesh]:
-    return {"wall": wall_mesh(*arguments)}  # type: ignore[arg-type]
+def _wall_meshes(wall: Wall, cuts: Cuts, openings: list[Opening]) -> dict[str, Mesh]:
+    return {"wall": wall_mesh(wall, cuts, openings)}
 
 
 def _build_floor(obj: Object, room: Room) -> None:

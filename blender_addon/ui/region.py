@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import bpy
 import numpy as np
+from bpy.props import FloatVectorProperty
 from mathutils import Vector
 
 from ..core.layout import Region, as_point, turn
@@ -21,9 +22,11 @@ class DrawRegion(bpy.types.Operator):
     bl_label = "Drag Region"
     bl_options: ClassVar = {"UNDO", "INTERNAL", "BLOCKING"}
 
+    region: FloatVectorProperty(name="Region", description="For scripts: X0, Y0, X1, Y1 in Blender units", size=4)
+
     def execute(self, context: bpy.types.Context) -> set[str]:
-        self.report({"ERROR"}, "A script sets scene.roomwright.extend.centre and .size, or passes `region` to extend.")
-        return {"CANCELLED"}
+        handles.set_region(context, Region.between(*(value * unit() for value in self.region)))
+        return {"FINISHED"}
 
     def _spanned(self, second: Vector, reach: float) -> Region:
         corners = np.array([self._first.xy, second.xy]) @ turn(self._angle)

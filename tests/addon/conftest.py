@@ -122,6 +122,6 @@ def flat(bpy, flat_file, having):
 @pytest.fixture(scope="session")
 def scan_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("scan") / "home.ply"
-    script = "import sys, roomwright.synthetic.scans as s, roomwright as r; r.write(s.make_scan(1)[0], sys.argv[1])"
+    script = "import sys, roomwright.synthetic.scans as s, roomwright as r; r.write(s.make_scan(2)[0], sys.argv[1])"
     subprocess.run([PYTHON, "-c", script, path], check=True)
     return path

@@ -65,6 +65,14 @@ def test_handles_work_from_a_script(bpy, flat, having, layout, select):
     assert areas(having) == pytest.approx([12, 12])
 
 
+def test_the_region_is_drawn_and_adjusted_from_a_script(bpy):
+    bpy.ops.roomwright.draw_region(region=(0, 0, 4, 2))
+    bpy.ops.roomwright.drag_handle(handle="-x", to=(-2, 1, 0))
+    bpy.ops.roomwright.drag_handle(handle="turn", to=(0, 4, 0))
+    settings = bpy.context.scene.roomwright.extend
+    assert (*settings.centre, *settings.size, settings.angle) == pytest.approx((1, 1, 6, 2, math.pi / 2))
+
+
 def test_openings_are_duplicated_added_and_deleted_in_the_usual_ways(bpy, flat, having, select):
     solid = 0.2 * 7 * 2.5
     select(having("WINDOW")[0])

@@ -67,7 +67,7 @@ def test_loading_another_file_ends_the_job(bpy, started):
     assert bpy.ops.roomwright.wait() == {"CANCELLED"} and not bpy.data.objects
 
 
-def test_walls_deleted_in_mid_job_do_not_stop_the_result(bpy, flat, started, select, having):
+def test_walls_deleted_in_mid_job_do_not_stop_the_result(bpy, flat, half_built, select, having):
     select(*flat)
     bpy.ops.object.delete()
     bpy.ops.roomwright.wait()

@@ -64,6 +64,7 @@ def test_discard_leaves_the_scene_as_it_was(bpy, flat, state):
     first = state()
     bpy.ops.roomwright.reroll()
     assert state() != first and len(bpy.data.collections) == 2
+    bpy.ops.roomwright.refine()
     bpy.ops.roomwright.discard()
     assert state() == before
     assert len(bpy.data.objects) == len(bpy.data.meshes) == len(before)
@@ -79,6 +80,24 @@ def test_a_reroll_keeps_what_is_pinned_or_was_moved(bpy, having, select, state):
     bpy.ops.roomwright.reroll()
     assert kept.items() <= state().items()
     assert others.isdisjoint(obj.session_uid for obj in bpy.data.objects)
+
+
+def test_a_pinned_floor_keeps_its_room(bpy, having, select, layout):
+    bpy.ops.roomwright.extend(region=(0, 0, 8, 7), level="walls")
+    floor, room = having("FLOOR")[0], layout().rooms[0]
+    select(floor)
+    bpy.ops.roomwright.pin()
+    walls = [wall.session_uid for wall in having("WALL") if wall.roomwright.pinned]
+    bpy.ops.roomwright.reroll()
+    assert len(walls) >= 4 and set(walls) <= {wall.session_uid for wall in having("WALL")}
+    assert room.outline in [each.outline for each in layout().rooms]
+
+
+def test_empty_rooms_are_furnished_and_not_replaced(bpy, having, state):
+    bpy.ops.roomwright.extend(region=(0, 0, 8, 7), level="walls")
+    before = state()
+    bpy.ops.roomwright.extend(level="blocks")
+    assert having("BLOCK") and before.items() <= state().items()
 
 
 def test_a_region_over_generated_rooms_replaces_that_part_until_it_is_discarded(bpy, having, state, tmp_path):
@@ -140,6 +159,18 @@ def test_the_artists_cubes_are_blocks_and_like_ones_share_a_mesh(bpy, having, se
     assert first.location[:] == pytest.approx((0, 0, 0), abs=1e-5)
     assert cubes[2].roomwright.kind == unnamed.roomwright.kind != "AUTO"
     assert all(state()[name] == (place, False, vertices) for name, (place, _, vertices) in before.items())
+
+
+def test_a_piece_is_exported_where_it_was_moved_to(bpy, having, tmp_path):
+    bpy.ops.roomwright.add_block(kind="chair")
+    bpy.ops.roomwright.refine()
+    having("PIECE")[0].location.x = 5
+    triangles = len(having("PIECE")[0].data.polygons)
+    bpy.ops.roomwright.export(filepath=str(tmp_path / "chair.obj"))
+    bpy.ops.wm.obj_import(filepath=str(tmp_path / "chair.obj"))
+    [imported] = having("NONE")
+    assert len(imported.data.polygons) == triangles
+    assert all(abs(vertex.co.x - 5) < 0.3 for vertex in imported.data.vertices)
 
 
 def test_a_coarse_mesh_gets_detail_and_is_kept(bpy, having):

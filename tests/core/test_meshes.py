@@ -82,6 +82,21 @@ def test_a_wall_that_meets_a_through_wall_stops_at_its_face(breaks, end):
     assert np.sort(np.abs(stem.vertices[:, 1]))[:4] == pytest.approx(0.15)
 
 
+@pytest.mark.parametrize(
+    "walls",
+    [
+        (Wall(0, (-2, 0), (2, 0)), Wall(1, (0, -2), (0, 2))),
+        (Wall(0, (-2, 0), (0, 0)), Wall(1, (0, 0), (2, 0), thickness=0.3), Wall(2, (0, 2), (0, 0))),
+        tuple(Wall(i, (0, 0), end, thickness=0.1 + i / 20) for i, end in enumerate([(2, 0), (0, 2), (-2, 0), (0, -2)])),
+    ],
+)
+def test_walls_that_cross_or_change_thickness_neither_overlap_nor_part(walls):
+    shadows = [shadow(wall) for wall in solids(Layout(walls), "wall")]
+    whole = shapely.union_all(shadows).buffer(1e-4, join_style="mitre").buffer(-1e-4, join_style="mitre")
+    assert sum(each.area for each in shadows) == pytest.approx(whole.area, abs=1e-4)
+    assert whole.geom_type == "Polygon" and not whole.interiors
+
+
 def test_a_low_wall_leaves_a_tall_one_its_square_end():
     tall, low = solids(Layout((Wall(0, (0, 0), (3, 0)), Wall(1, (0, 0), (0, 2), height=1.0))), "wall")
     assert shadow(tall).area == pytest.approx(3.06 * 0.12)

@@ -20,6 +20,7 @@ class Cuts(NamedTuple):
     right_start: float
     left_stop: float
     right_stop: float
+    gaps: tuple[tuple[float, float], ...] = ()  # where another wall crosses it: two tops in one plane render black
 
 
 class _Arm(NamedTuple):
@@ -38,10 +39,23 @@ def wall_cuts(walls: Sequence[Wall]) -> list[Cuts]:
         left_a, right_a = _set_back(_Arm(wall, wall.a, (dx, dy)), nearby)
         right_b, left_b = _set_back(_Arm(wall, wall.b, (-dx, -dy)), nearby)
         most = 0.45 * length
-        cuts.append(
-            Cuts(min(left_a, most), min(right_a, most), length - min(left_b, most), length - min(right_b, most))
-        )
+        starts, stops = (min(left_a, most), min(right_a, most)), (min(left_b, most), min(right_b, most))
+        cuts.append(Cuts(*starts, length - stops[0], length - stops[1], _gaps(wall, nearby)))
     return cuts
+
+
+def _gaps(wall: Wall, nearby: Nearby[Wall]) -> tuple[tuple[float, float], ...]:
+    gaps = []
+    for other in nearby.along(wall.a, wall.b):
+        prevails = (other.height, other.thickness, wall.id) > (wall.height, wall.thickness, other.id)
+        if prevails and abs(other.z - wall.z) < TOUCH:
+            (x0, y0), (x1, y1) = wall_coordinates(wall, other.a), wall_coordinates(wall, other.b)
+            if y0 * y1 < 0 and min(abs(y0), abs(y1)) > wall.thickness / 2 + TOUCH:
+                middle, slope = x0 + (x1 - x0) * y0 / (y0 - y1), abs((x1 - x0) / (y1 - y0))
+                half = (other.thickness * math.hypot(1, slope) - wall.thickness * slope) / 2
+                if half > 0 and half + TOUCH < middle < wall.length - half - TOUCH:
+                    gaps.append((middle - half, middle + half))
+    return tuple(sorted(gaps))
 
 
 def _set_back(arm: _Arm, nearby: Nearby[Wall]) -> tuple[float, float]:
@@ -72,6 +86,11 @@ def _set_back(arm: _Arm, nearby: Nearby[Wall]) -> tuple[float, float]:
     # The straightest two run through, and the rest butt against them. Every arm of the joint picks the same two.
     arms = taller or sorted([arm, *ending], key=lambda each: (-each.wall.thickness, each.wall.id))
     pair = min(combinations(arms, 2), key=lambda two: round(_dot(two[0].heading, two[1].heading), 1))
+    stems = [each for each in arms if each not in pair]
+    if stems and pair[0].wall.thickness > pair[1].wall.thickness and _dot(pair[0].heading, pair[1].heading) < -0.9999:
+        # The thicker one runs past the others, so that they meet one face.
+        past = max(stem.wall.thickness for stem in stems) / 2 * (-1 if arm == pair[0] else 1)
+        return (past, past) if arm in pair else _butt(arm, pair[:1])
     if arm not in pair:
         return _butt(arm, pair)
     return _mitre(arm, pair[1] if pair[0] == arm else pair[0])

@@ -66,12 +66,12 @@ def wall_mesh(wall: Wall, cuts: Cuts, openings: Sequence[Opening]) -> Mesh:
 def _elevation(wall: Wall, cuts: Cuts, openings: Sequence[Opening]) -> tuple[list[int], list[list[Trapezoid]]]:
     """The wall seen from its right as columns of solid spans, in STEPS."""
     first, top = math.ceil(max(cuts[:2]) * STEPS), max(round(wall.height * STEPS), 1)
-    last = max(math.floor(min(cuts[2:]) * STEPS), first + 1)
+    last = max(math.floor(min(cuts[2:4]) * STEPS), first + 1)
     holes = []
-    for opening in openings:
-        start = max(round((opening.along - opening.width / 2) * STEPS), first + 10)
-        stop = min(round((opening.along + opening.width / 2) * STEPS), last - 10)
-        low, high = max(round(opening.sill * STEPS), 0), min(round((opening.sill + opening.height) * STEPS), top)
+    extents = [(o.along - o.width / 2, o.along + o.width / 2, o.sill, o.sill + o.height) for o in openings]
+    for extent in (*extents, *((*gap, 0.0, wall.height) for gap in cuts.gaps)):
+        start, stop, low, high = (round(value * STEPS) for value in extent)
+        start, stop, low, high = max(start, first + 10), min(stop, last - 10), max(low, 0), min(high, top)
         if start < stop and low < high:
             holes.append((low, high, start, stop))
     # Two holes that touched only at a corner would share an edge among four faces.

@@ -31,6 +31,14 @@ class Nearby(Generic[Item]):
         cell = self.cells.get((int(x // self.cell), int(y // self.cell)), ())
         return [item for item, x0, y0, x1, y1 in cell if x0 <= x <= x1 and y0 <= y <= y1]
 
+    def along(self, a: Point, b: Point) -> list[Item]:
+        """The items whose bounds meet those of a segment, each once."""
+        (left, right), (low, high) = sorted((a[0], b[0])), sorted((a[1], b[1]))
+        i0, j0, i1, j1 = (int(value // self.cell) for value in (left, low, right, high))
+        entries = (entry for key in product(range(i0, i1 + 1), range(j0, j1 + 1)) for entry in self.cells.get(key, ()))
+        met = (item for item, x0, y0, x1, y1 in entries if x0 <= right and left <= x1 and y0 <= high and low <= y1)
+        return list({id(item): item for item in met}.values())
+
 
 def direction(wall: Wall) -> Point:
     """`wall.axes[0]` in plain floats, which are several times faster for one point."""

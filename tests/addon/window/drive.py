@@ -139,7 +139,7 @@ def session():
     yield "parse a scan"
     yield from open_file(SCAN)
     ends = [wall.a for wall in layout().walls]
-    yield from look((*(sum(axis) / len(ends) for axis in zip(*ends, strict=True)), 0), 34)
+    yield from look((*(sum(axis) / len(ends) for axis in zip(*ends, strict=True)), 0), 24, heading=70, pitch=34)
     yield from point_at((0, 0, 0))
     yield from shot("parse")
     yield from key("Z", ctrl=True)
@@ -147,7 +147,7 @@ def session():
 
     yield "drag a region"
     yield from open_file(LAYOUT)
-    yield from look((8.2, 1.5, 0), 22)
+    yield from look((9.6, 2, 0), 21, heading=14, pitch=34)
     yield from use_tool("roomwright.extend_tool")
     yield from drag((7.12, -2.5, 0), (12, 5, 0))
     near(region()[:1], [7], 1e-4)  # It has snapped to the wall.
@@ -192,7 +192,7 @@ def session():
 
     yield "edit a wall, and undo and redo that"
     yield from use_tool("builtin.select_box")
-    yield from look((4.2, 1, 0.5), 15, heading=-25, pitch=52)
+    yield from look((6.2, 0, 0.5), 18, heading=-25, pitch=44)
     yield from point_at((-0.1, 2, 1.5))
     yield from key("LEFTMOUSE")
     assert bpy.context.view_layer.objects.active.name == "wall.003"
@@ -214,6 +214,27 @@ def session():
     yield from drag(*(pane.matrix_world @ Vector((x, 0, 0.5)) for x in (0, -1)))
     near([bpy.data.objects["window"].location.x], [before - 1], 0.1)
     yield from shot("window")
+
+    yield "export through the file browser"
+    with in_viewport():
+        bpy.ops.roomwright.export("INVOKE_DEFAULT", filepath=str(OUT / "plan.svg"), format=".svg")
+    yield from ticks(10)
+    yield from key("RET")
+    yield from until(lambda: (OUT / "plan.svg").exists() and job_is_over())
+
+    yield "draw every panel"
+    for obj in {obj.roomwright.role: obj for obj in bpy.context.view_layer.objects}.values():
+        bpy.context.view_layer.objects.active = obj
+        viewport()[0].tag_redraw()
+        yield from ticks(2)
+    area = viewport()[0]
+    area.type, bpy.context.preferences.active_section = "PREFERENCES", "ADDONS"
+    bpy.context.window_manager.addon_search = "Roomwright"
+    yield from ticks(2)
+    bpy.ops.preferences.addon_expand(module=EXTENSION)
+    area.tag_redraw()
+    yield from shot("preferences")
+    area.type = "VIEW_3D"
 
     yield "quit in mid-job"
     with in_viewport():
@@ -239,6 +260,7 @@ def step(steps):
 assert os.environ["BLENDER_USER_RESOURCES"], "This would change your own preferences."
 bpy.context.preferences.view.show_splash = bpy.context.preferences.view.use_save_prompt = False
 bpy.context.preferences.view.smooth_view = 0
+bpy.context.preferences.view.filebrowser_display_type = "SCREEN"
 bpy.context.preferences.system.viewport_aa = "FXAA"
 bpy.ops.extensions.package_install_files(filepath=str(ARCHIVE), repo="user_default", enable_on_install=True)
 steps = session()
