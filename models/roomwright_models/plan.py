@@ -47,7 +47,11 @@ def unfold(sites: Tensor) -> Tensor:
 
 def bits(masks: Tensor) -> Tensor:
     """(...) -> (..., CLASSES) bool."""
-    return (masks[..., None] >> torch.arange(CLASSES, device=masks.device)) & 1 > 0
+    return (masks.short()[..., None] & 2 ** torch.arange(CLASSES, dtype=torch.short, device=masks.device)).bool()
+
+
+def undecided(masks: Tensor) -> Tensor:
+    return masks & (masks - 1) > 0
 
 
 class Planner(nn.Module):
@@ -66,7 +70,7 @@ class Planner(nn.Module):
         `allowed` has that shape too. `draft` (batch, x, y, 3) holds the classes drawn so far, which may be wrong.
         """
         drawn = draft[..., None] == torch.arange(CLASSES, device=draft.device)
-        known = allowed / allowed.sum(-1, keepdim=True)
+        known = allowed / (allowed.float() @ torch.ones(CLASSES, 1, device=allowed.device))
         x = self.read(4 * torch.cat([known, drawn.to(known.dtype)], -1).flatten(-2)).movedim(-1, 1)
         logits = self.unet(x, self.style(style)).movedim(1, -1).unflatten(-1, (3, CLASSES))
         return logits.float().masked_fill(~allowed, -1e4)
@@ -86,8 +90,7 @@ def complete(
 
     The share of drawn sites grows geometrically, since the first few decide the most.
     """
-    allowed = bits(fold(masks))
-    free = allowed.sum(-1) > 1
+    allowed, free = bits(fold(masks)), undecided(fold(masks))
     turn = torch.rand(free.shape, generator=generator, device=masks.device)
     draft = torch.full_like(free, UNDRAWN, dtype=torch.long)
     doors = torch.zeros_like(turn)

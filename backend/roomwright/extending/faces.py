@@ -81,7 +81,9 @@ def find_faces(cut: Cut) -> list[Wall]:
                     heading = np.linalg.eigh(np.cov(points[run].T))[1][:, 1]
             spans = (points[run] - centre) @ heading
             if run.any() and np.ptp(spans) > shortest:
-                faces.append(Wall(0, *(as_point(centre + heading * end) for end in (spans.min(), spans.max()))))
+                faces.append(
+                    Wall(0, as_point(centre + heading * spans.min()), as_point(centre + heading * spans.max()))
+                )
             run |= _run(points - centre, heading, 1.5 * slack, 1.5 * reach)
             run[seed] = True
             points, along = points[~run], along[~run]

@@ -68,7 +68,7 @@ class _Writer:
         self.read += bool(taken)
         fields, anchor = taken or (np.zeros(len(model.FIELDS), np.int64), np.zeros(5, np.float32))
         covered = space.boxes[: self.read, 2] @ space.boxes[: self.read, 3] / space.area
-        return fields, self.view.local(box[None])[0], anchor, np.float32(covered), np.array(bool(taken))
+        return fields, self.view.local(box[None])[0], anchor, np.array(covered, np.float32), np.array(bool(taken))
 
 
 def furnish(
@@ -99,7 +99,7 @@ def _write(network: Furnisher, writers: list[_Writer], generator: torch.Generato
         there[:, model.FACES] = False
         bias = tensor([writer.bias() for writer in writers])
         # A room whose last piece did not fit gets bolder proposals.
-        heat = tensor([np.float32(TEMPERATURE + 0.25 * min(writer.failures.sum(), 3)) for writer in writers])
+        heat = tensor([np.array(TEMPERATURE + 0.25 * min(writer.failures.sum(), 3), np.float32) for writer in writers])
         proposals = network.propose(state, states, there, bias, PROPOSALS, heat, generator).cpu().numpy()
         written = [writer.token(rows) for writer, rows in zip(writers, proposals, strict=True)]
         fields, boxes, anchors, covered, placed = (tensor(column)[:, None] for column in zip(*written, strict=True))

@@ -126,7 +126,7 @@ class _Progress:
 
     def tell(self, share: float, stage: str, preview: Layout | None = None) -> None:
         self.share = max(self.share, share)
-        self.report(self.share, stage, preview and Scene(preview))
+        self.report(self.share, stage, Scene(preview) if preview else None)
         if preview:
             self.shown = time.monotonic()
 

@@ -68,7 +68,8 @@ class Openings:
         self.with_door: set[tuple[int, int]] = set()
         self.lit: set[int] = set()
         windows = [o for o in context.openings if o.kind == "window" and o.height > 0.8 and o.sill > 0.4]
-        self.sill, self.head = np.median([(o.sill, o.sill + o.height) for o in windows], 0) if windows else (0.9, 2.1)
+        self.sill = float(np.median([o.sill for o in windows] or [0.9]))
+        self.head = float(np.median([o.sill + o.height for o in windows] or [2.1]))
 
     def _room_at(self, point: tuple[float, float]) -> int:
         found = self.tree.query(shapely.Point(point), "within")
@@ -217,10 +218,10 @@ class Openings:
             if len(places):
                 points = np.array(border.wall.a) + places[:, None] * border.wall.axes[0]
                 x, y = (np.searchsorted(p, points[:, i]).clip(2, len(p) - 2) for i, p in enumerate(self.lattice.places))
-                liked = sum(chances[x + dx, y + dy] for dx in (-2, -1, 0, 1) for dy in (-2, -1, 0, 1))
+                liked = np.sum([chances[x + dx, y + dy] for dx in (-2, -1, 0, 1) for dy in (-2, -1, 0, 1)], 0)
                 privacy = [PRIVACY.get(self.purposes[room], PRIVATE) for room in border.rooms if room != OUTSIDE]
                 cost = sum(privacy) + 3 * min(privacy) - 4 * liked.max() + 8 * (width < DOOR_WIDTH) + 100 * border.old
-                doors.append((cost, border, places[liked.argmax()], width))
+                doors.append((cost, border, float(places[liked.argmax()]), width))
         return [door[1:] for door in sorted(doors, key=lambda door: door[0])]
 
     def light(self) -> None:

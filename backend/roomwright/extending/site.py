@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
-from shapely import LineString, Polygon
+from shapely import LineString, MultiPolygon, Polygon
 
 from ..core.layout import Wall, as_point
 from .context import Context
@@ -76,8 +76,7 @@ def find_site(context: Context, open_edges: Sequence[int]) -> Site:
     shape = _round_things(shape, context, outer.thickness)
     shape = (shape | (closed(shape | (old & grown(limit, 0.01)), BRIDGE * 0.8) & limit)) - old
     shape = grown(grown(shape, -0.3), 0.3) & grown(shape, 1e-4)
-    shape = shapely.union_all([part.simplify(2e-3) for part in pieces(shape) if part.area > SMALLEST])
-    shape = shapely.orient_polygons(shapely.multipolygons(pieces(shape)))
+    shape = shapely.orient_polygons(MultiPolygon([p.simplify(2e-3) for p in pieces(shape) if p.area > SMALLEST]))
 
     entered = grown(shape, SEAM)
     stubs = tuple(end.stub for end in ends if end.cut and shapely.contains_xy(entered, *end.stub.at(0.3)))
@@ -145,7 +144,8 @@ def _outer_lines(edge: Wall, ends: list[_End], context: Context) -> list[Wall]:
     for end in ends:
         line = end.stub if end.indoors > 0 else replace(end.stub, a=end.stub.at(0.3), b=end.stub.at(-0.7))
         depth = edge.local(end.stub.a)[1]
-        if end.indoors and line.axes[0] @ edge.axes[0] > 0.9 and -line.thickness / 2 - TOUCH < depth < TAKEOVER:
+        usable = end.indoors and (end.cut or axis_of(line) is not None)
+        if usable and line.axes[0] @ edge.axes[0] > 0.9 and -line.thickness / 2 - TOUCH < depth < TAKEOVER:
             lines.append((not end.cut, depth, line))
     for wall in context.walls:  # one that stands along the edge
         along, depth = edge.local((wall.a, wall.b)).T
@@ -160,9 +160,8 @@ def _outer_lines(edge: Wall, ends: list[_End], context: Context) -> list[Wall]:
     heading = round(edge.angle / (math.pi / 2)) * math.pi / 2
     square = replace(inset, b=as_point(inset.a + np.array([math.cos(heading), math.sin(heading)])))
     drift = square.local(inset.b)[1]
-    if 0 < abs(drift) < 0.7 and not shapely.dwithin(
-        context.floor, LineString([edge.at(0.5), edge.at(edge.length - 0.5)]), BRIDGE
-    ):
+    seam = (LineString([edge.a, edge.b]) & grown(context.floor, BRIDGE)).length > edge.length / 2
+    if 0 < abs(drift) < 0.7 and not seam:
         return [replace(square, a=square.at(0, max(drift, 0)), b=square.at(1, max(drift, 0)))]
     return [inset]
 

@@ -26,7 +26,7 @@ def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom]) -
     height = min((room.height for room in built.rooms), default=max((wall.height for wall in walls), default=2.5))
 
     floors = [(floor_shape(room), room.purpose) for room in built.rooms]
-    old, merged = shapely.STRtree([room.shape for room in old_rooms]), set()
+    old, merged = shapely.STRtree([room.shape for room in old_rooms]), set[int]()
     for number, (shape, purpose) in enumerate(floors):
         # A room that goes on from one of ours is furnished as a whole with it, so that it gets no second bed.
         near = [walls[i] for i in lines.query(shape, "dwithin", 0.5)]

@@ -115,7 +115,7 @@ def reading_corner(rng: Generator) -> Group:
     side = 1 if rng.random() < 0.5 else -1
     group.beside("table", size_of("table/side", rng), 0, side, 0.1, may=True)
     if rng.random() < 0.4:
-        group.beside("armchair", (*group.boxes[0][2:4], group.heights[0]), 1, side, 0.1, may=True)
+        group.beside("armchair", (group.boxes[0][2], group.boxes[0][3], group.heights[0]), 1, side, 0.1, may=True)
     return group
 
 

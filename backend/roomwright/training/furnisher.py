@@ -105,11 +105,12 @@ def _surprise(network: Furnisher, batch: Batch) -> Tensor:
     pieces = network.read_pieces(
         faces[:, -1:], *(batch[name][:, :-1] for name in ("read", "boxes", "anchors", "covered"))
     )
-    number = torch.arange(FACES + PIECES, device=faces.device)
-    real = F.pad(rooms.face_kinds, (0, PIECES), value=1) > 0
-    sees = real[:, None] & ((number <= number[:, None]) | (number < FACES))
+    count, most = rooms.faces.shape[1], batch["fields"].shape[1]
+    number = torch.arange(count + most, device=faces.device)
+    real = F.pad(rooms.face_kinds, (0, most), value=1) > 0
+    sees = real[:, None] & ((number <= number[:, None]) | (number < count))
     states, _ = network(torch.cat([faces, pieces], 1), sees)
-    surprise = network.surprise(states[:, FACES:], states, sees[:, FACES:] & (number != FACES), batch["fields"])
+    surprise = network.surprise(states[:, count:], states, sees[:, count:] & (number != count), batch["fields"])
     is_kind = torch.arange(len(model.FIELDS), device=faces.device) == model.KIND
     counts = batch["scored"][..., None] & (is_kind | (batch["fields"][..., :1] != model.STOP))
     return (surprise * counts).sum((0, 1)) / batch["scored"].sum()

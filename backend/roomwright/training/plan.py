@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from roomwright_models import plan
 from roomwright_models.plan import PATCH, Planner
@@ -106,8 +107,8 @@ def prepare(model: Planner, batch: Batch, progress: float) -> Batch:
     masks = torch.where(region, footprint, seen)
     masks = torch.where(unseen, is_cell * (plan.ANY_CELL - plan.ANY_EDGE) + plan.ANY_EDGE, masks)
 
-    allowed, truth = plan.bits(plan.fold(masks)), plan.fold(truth)
-    free = allowed.sum(-1) > 1
+    masks, truth = plan.fold(masks), plan.fold(truth)
+    allowed, free = plan.bits(masks), plan.undecided(masks)
     share = torch.where(luck[9] < 0.8, (math.log(plan.FIRST_SHARE / 2) * luck[10]).exp(), luck[10])[..., None]
     turn, slip = torch.rand(2, *truth.shape, device=device)
     # Sites drawn together can disagree, so the model learns to doubt its draft: a wall one cell off, a stray purpose.
@@ -120,7 +121,7 @@ def prepare(model: Planner, batch: Batch, progress: float) -> Batch:
 
 def losses(model: Planner, batch: Batch) -> dict[str, Tensor]:
     logits = model(batch["allowed"], batch["draft"], batch["style"])
-    surprise = -logits.log_softmax(-1).gather(-1, batch["truth"][..., None])[..., 0] * batch["free"]
+    surprise = F.cross_entropy(logits.movedim(-1, 1), batch["truth"], reduction="none") * batch["free"]
     count = batch["free"].sum() / 3 + 1
     # A room has many cells and few walls, yet its walls must be right to the cell.
     return {"cells": 0.5 * surprise[..., 0].sum() / count, "edges": surprise[..., 1:].sum() / count}

@@ -1,0 +1,113 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+import torch
+
+from roomwright.core.layout import Region
+from roomwright.core.meshes import layout_parts
+from roomwright.core.scene import Scene
+from roomwright.extending import placing
+from roomwright.extending.context import survey
+from roomwright.extending.lattice import draw_known
+from roomwright.extending.outpainting import waves
+from roomwright.extending.repair import changed_share, repair
+from roomwright.extending.site import find_site
+from roomwright.extending.space import outlines, overlap
+from roomwright.training import furnisher as furnisher_recipe
+from roomwright.training import plan as plan_recipe
+from roomwright.training.pool import on_device, stack
+from roomwright_models import plan, storage
+from roomwright_models.furnisher import Furnisher
+
+
+def test_walls_doors_and_windows_are_traced_from_a_mesh(flat):
+    scene = Scene(parts=layout_parts(flat.moved(0.4, (0, 0, -1.5)), leaves=False))
+    context = survey(scene, Region((2.5, 3.2), (8, 8)))
+    assert (context.angle, context.origin[2]) == pytest.approx((0.4, -1.5), abs=0.002)
+    assert sorted(wall.thickness for wall in context.walls) == pytest.approx([0.1, 0.2, 0.2, 0.2, 0.2], abs=0.002)
+    assert [wall.height for wall in context.walls] == pytest.approx([2.5] * 5, abs=0.01)
+    assert sorted(opening.kind for opening in context.openings) == ["door", "window"]
+    assert sorted(room.shape.area for room in context.rooms) == pytest.approx([2.85 * 3.8, 3.85 * 3.8], abs=0.1)
+
+
+@pytest.mark.parametrize("cells", [(32, 32), (33, 70), (100, 49)])
+def test_patches_cover_the_plan_and_those_of_a_batch_do_not_overlap(cells):
+    covered = np.zeros(cells, bool)
+    for batch in waves(cells):
+        assert all(np.abs(np.subtract(a, b)).max() >= plan.PATCH for a, b in combinations(batch, 2))
+        for x, y in batch:
+            covered[x : x + plan.PATCH, y : y + plan.PATCH] = True
+    assert covered.all()
+
+
+def test_repair_closes_a_gap_and_drops_a_loose_wall():
+    context = survey(Scene(), Region.between(0, 0, 8, 6))
+    lattice = draw_known(context, find_site(context, ()))
+    right = np.where(lattice.new, plan.OPEN, plan.WALL)
+    right[1::2, 1::2] = plan.FIRST_PURPOSE
+    right[32, lattice.new[32]] = plan.WALL
+    drawn = right.copy()
+    drawn[32, 29:32:2], drawn[20, 31] = plan.OPEN, plan.WALL
+    repaired = repair(lattice, drawn)
+    assert (repaired == right)[lattice.new].all()
+    assert changed_share(lattice, drawn, repaired) == pytest.approx(3 / (lattice.new[32].sum() + 1))
+
+
+def test_overlap_agrees_with_polygons():
+    boxes = np.random.default_rng(0).uniform([0, 0, 0.2, 0.2, -4], [4, 4, 2, 2, 4], (60, 5))
+    shapes = outlines(boxes)
+    assert ((overlap(boxes, boxes) > 0) == [[a.intersects(b) for b in shapes] for a in shapes]).all()
+
+
+def test_a_piece_comes_back_from_its_fields():
+    rng = np.random.default_rng(0)
+    anchors = rng.uniform([-5, -5, 0.5, 0.5, -3], [5, 5, 4, 4, 3], (200, 5))
+    boxes = np.c_[
+        anchors[:, :2] + rng.uniform(-1.5, 1.5, (200, 2)), rng.integers(8, 90, (200, 2)) * 0.025, anchors[:, 4]
+    ]
+    boxes[:, 4] += rng.integers(4, size=200) * np.pi / 2
+    fields = placing.encode(placing.describe(np.zeros(200, int), boxes, np.ones(200)), boxes, anchors)
+    decoded, heights = placing.decode(fields, anchors)
+    assert decoded[:, :4] == pytest.approx(boxes[:, :4], abs=0.072)
+    assert np.cos(decoded[:, 4] - boxes[:, 4]) == pytest.approx(1)
+    assert heights == pytest.approx(1)
+
+
+def test_training_never_hides_the_truth_from_what_is_allowed():
+    torch.manual_seed(0)
+    batch = plan_recipe.prepare(None, on_device(stack(plan_recipe.make, range(32)), torch.device("cpu")), 0.0)
+    assert batch["allowed"].gather(-1, batch["truth"][..., None]).all()
+    assert 0.2 < batch["free"].float().mean() < 0.9
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize(
+    ("recipe", "kind", "name"), [(plan_recipe, plan.Planner, "plan"), (furnisher_recipe, Furnisher, "furnisher")]
+)
+def test_cuda_scores_examples_as_the_cpu_does(recipe, kind, name):
+    from roomwright_models.devices import mixed_precision
+
+    batch = recipe.prepare(None, on_device(stack(recipe.make, range(8)), torch.device("cpu")), 0.0)
+    scores = []
+    for device in map(torch.device, ("cpu", "cuda")):
+        with mixed_precision(device):
+            losses = recipe.losses(
+                storage.load(kind, storage.shipped(name), device), {k: v.to(device) for k, v in batch.items()}
+            )
+        scores.append([loss.item() for loss in losses.values()])
+    assert scores[1] == pytest.approx(scores[0], rel=0.05)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_extends_repeatably_and_much_as_the_cpu_does(monkeypatch):
+    from roomwright.extending.job import extend
+
+    def made(device):
+        monkeypatch.setenv("ROOMWRIGHT_DEVICE", device)
+        return extend(Scene(), Region.between(0, 0, 20, 14), level="blocks")
+
+    on_cpu, on_gpu = made("cpu"), made("cuda")
+    assert on_gpu.layout == made("cuda").layout
+    assert on_gpu.stats["repaired_walls"] < 0.15
+    assert on_gpu.stats["blocks"] == pytest.approx(on_cpu.stats["blocks"], rel=0.4)
