@@ -37,6 +37,5 @@ if __name__ == "__main__":
             for stage in (0, -1)
         )
         rate = stats["tokens"] / stats["decoder_passes"]
-        print(
-            f"| {mode} | {heads} | {1000 * seconds:.0f} | {slowest / seconds:.1f} | {rate:.1f} | {alone:.3f} | {finished:.3f} |"
-        )
+        figures = f"{1000 * seconds:.0f} | {slowest / seconds:.1f} | {rate:.1f} | {alone:.3f} | {finished:.3f}"
+        print(f"| {mode} | {heads} | {figures} |")

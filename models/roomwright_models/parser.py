@@ -30,6 +30,7 @@ class Encoding:
     memory: list[Pair]  # each layer's keys and values, (batch, attention heads, cells, HEAD)
     fine: Tensor  # (batch, 128, 128, channels)
     coarse: Tensor  # (batch, 64, 64, channels)
+    corner: tuple[int, int] = (0, 0)  # in bins, where the image shows only a part of the tile
 
 
 def _norm(x: Tensor) -> Tensor:
@@ -131,13 +132,13 @@ class Parser(nn.Module):
         for name, table in tables.items():
             self.register_buffer(name, table, persistent=False)
 
-    def encode(self, image: Tensor) -> Encoding:
+    def encode(self, image: Tensor, corner: tuple[int, int] = (0, 0)) -> Encoding:
         fine, coarse, cells, _ = (level.movedim(1, -1) for level in self.unet.pyramid(F.silu(self.stem(image))))
-        centres = self.grid[4::8]
-        places = torch.cat(torch.broadcast_tensors(centres[:, None], centres[None]), -1)
+        xs, ys = (self.grid[start + 4 :: 8][: cells.shape[1]] for start in corner)
+        places = torch.cat(torch.broadcast_tensors(xs[:, None], ys[None]), -1)
         memory = _norm(self.remember(_norm(cells)) + 2 * self.locate(places)).flatten(1, 2)
         parts = [_split(part) for part in self.keys(memory).chunk(2 * self.config.layers, -1)]
-        return Encoding(list(zip(parts[::2], parts[1::2], strict=True)), _norm(fine), _norm(coarse))
+        return Encoding(list(zip(parts[::2], parts[1::2], strict=True)), _norm(fine), _norm(coarse), corner)
 
     def maps(self, encoding: Encoding) -> Pair:
         """The dense WALL_MAPS and BOX_MAPS, channels last. They speed up learning, and vet what is decoded."""
@@ -159,7 +160,11 @@ class Parser(nn.Module):
         x, y = (tokens.gather(1, (places - back + i * (back > 0))).clamp(max=script.NUMBERS - 1) for i in (0, 1))
         row = torch.arange(len(tokens), device=tokens.device)[:, None]
         # A token is also told what the encoder saw at its primitive's latest point.
-        there = [encoding.fine[row, x >> 1, y >> 1], encoding.coarse[row, x >> 2, y >> 2], self.grid[x], self.grid[y]]
+        i, j = (
+            ((v - start) >> 1).clamp(0, encoding.fine.shape[1] - 1)
+            for v, start in zip((x, y), encoding.corner, strict=True)
+        )
+        there = [encoding.fine[row, i, j], encoding.coarse[row, i >> 1, j >> 1], self.grid[x], self.grid[y]]
         h = (
             self.tokens(tokens[:, places])
             + self.slots(slots)

@@ -9,26 +9,25 @@ SLICE = 0.125  # m
 FROM_FLOOR, FROM_TOP, BANDS = 23, 5, 4
 CHANNELS = FROM_FLOOR + FROM_TOP + 2 * BANDS + 4
 MOST_POINTS = 2**17  # in a tile
-CELLS = NUMBERS**2
 
 
-def rasterise(points: Tensor, top: Tensor) -> Tensor:
-    """(batch, n, 3) points, floor at z = 0, and (batch,) ceiling heights -> (batch, CHANNELS, x, y), channels last.
+def rasterise(points: Tensor, top: Tensor, side: int = NUMBERS) -> Tensor:
+    """(batch, n, 3) points, floor at z = 0, and (batch,) ceiling heights -> (batch, CHANNELS, side, side).
 
     Points outside the tile are ignored, so they serve as padding.
     """
-    batch, z, top = len(points), points[..., 2], top[:, None]
+    batch, cells, z, top = len(points), side**2, points[..., 2], top[:, None]
     place = points[..., :2] / BIN
     whole = place.floor()
-    inside = ((whole >= 0) & (whole < NUMBERS)).all(-1) & (z > -SLICE / 2) & (z < top + 3 * SLICE)
-    first = torch.arange(batch, device=points.device)[:, None] * CELLS
+    inside = ((whole >= 0) & (whole < side)).all(-1) & (z > -SLICE / 2) & (z < top + 3 * SLICE)
+    first = torch.arange(batch, device=points.device)[:, None] * cells
     # Ignored points are spread over the cells, since atomic additions to one address are slow.
-    cell = first + (whole[..., 0].long() * NUMBERS + whole[..., 1].long()) % CELLS
+    cell = first + (whole[..., 0].long() * side + whole[..., 1].long()) % cells
 
     def totals(slot: Tensor, slots: int, weight: Tensor) -> Tensor:
         wanted = inside & (slot >= 0) & (slot < slots)
         index = cell * slots + slot.clamp(0, slots - 1).long()
-        sums = points.new_zeros(batch * CELLS * slots).index_add_(0, index.flatten(), (weight * wanted).flatten())
+        sums = points.new_zeros(batch * cells * slots).index_add_(0, index.flatten(), (weight * wanted).flatten())
         return sums.view(-1, slots)
 
     one, below = torch.ones_like(z), top - z
@@ -40,7 +39,7 @@ def rasterise(points: Tensor, top: Tensor) -> Tensor:
     counts = totals(band, BANDS, one)
     offsets = [3 * totals(band, BANDS, (place - whole)[..., axis] - 0.5) / counts.clamp(min=1) for axis in (0, 1)]
     furniture = (z * (inside & (z < 2.2) & (below > 0.1))).flatten()
-    highest = points.new_zeros(batch * CELLS).scatter_reduce_(0, cell.flatten(), furniture, "amax")[:, None]
+    highest = points.new_zeros(batch * cells).scatter_reduce_(0, cell.flatten(), furniture, "amax")[:, None]
     upright = counts.sum(1, keepdim=True)
     channels = [
         (torch.cat([rising, falling], 1) * 4).clamp(max=16).sqrt() * 0.5,
@@ -48,6 +47,6 @@ def rasterise(points: Tensor, top: Tensor) -> Tensor:
         upright.log1p() * 0.5,
         highest,
         (highest * 4 % 1) * (highest > 0),
-        (top - 2.7).repeat_interleave(CELLS, 0) * 0.5,
+        (top - 2.7).repeat_interleave(cells, 0) * 0.5,
     ]
-    return torch.cat(channels, 1).view(batch, NUMBERS, NUMBERS, CHANNELS).movedim(-1, 1)
+    return torch.cat(channels, 1).view(batch, side, side, CHANNELS).movedim(-1, 1)

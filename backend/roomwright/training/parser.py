@@ -22,6 +22,7 @@ from .pool import Batch, Example
 WALLS, OPENINGS, BOXES, ROWS = slice(0, 64), slice(64, 112), slice(112, 224), 224
 LENGTH = 1024  # tokens
 DRAFTED = 96  # places in each script where the other heads are trained
+WHOLE_TILES_FROM = 0.75  # of a run on a CPU
 HEAD_DECAY, CONFIDENCE_WEIGHT = 0.9, 0.5  # the paper's lambda_h (there 0.8) and lambda_c
 MILLIMETRES = 1000
 HALF = script.TILE / 2
@@ -87,6 +88,14 @@ def prepare(model: Parser, batch: Batch, progress: float) -> Batch:
     matrix = turned * scale[..., None]
     slack = script.TILE - (extent[:, None] @ matrix).abs()
     shift = HALF + (luck[:, None, 4:6] - 0.5) * slack - bounds.mean(1, keepdim=True) @ matrix
+    corner, side = torch.zeros(2, dtype=torch.long), script.NUMBERS
+    if not rows.is_cuda and progress < WHOLE_TILES_FROM:
+        # A CPU learns several times as fast from quarter tiles, centred on a wall and put anywhere in the tile.
+        corner, side = torch.randint(-2, 11, (2,)).clamp(0, 8) * 16, side // 2
+        middles = (rows[:, WALLS, 1:3] + rows[:, WALLS, 3:5]) / 2
+        chosen = middles[torch.arange(len(rows)), (rows[:, WALLS, 0] + 1e-6).multinomial(1)[:, 0], None]
+        chosen = chosen.lerp(bounds.mean(1, keepdim=True), 0.45) + 3 * (luck[:, None, 4:6] - 0.5)
+        shift = (corner + side / 2) * script.BIN - chosen @ matrix
     stretch, lift = 0.95 + 0.1 * luck[:, 6:7], (luck[:, 7:] - 0.5) * 0.04
 
     def move(xy: Tensor) -> Tensor:
@@ -94,6 +103,8 @@ def prepare(model: Parser, batch: Batch, progress: float) -> Batch:
 
     walls, openings, boxes = rows[:, WALLS].clone(), rows[:, OPENINGS].clone(), rows[:, BOXES].clone()
     a, b = move(walls[..., 1:3]), move(walls[..., 3:5])
+    if side < script.NUMBERS:
+        a, b = _clipped(a, b, corner * script.BIN, (corner + side) * script.BIN)
     backward = (_order(a) > _order(b))[..., None]
     walls[..., 1:3], walls[..., 3:5] = torch.where(backward, b, a), torch.where(backward, a, b)
     walls[..., 5] *= stretch
@@ -113,11 +124,25 @@ def prepare(model: Parser, batch: Batch, progress: float) -> Batch:
     placing = torch.cat([matrix, shift, torch.cat([stretch, lift], 1)[:, None]], 1)
     scan = {"points": batch["points"], "placing": placing, "top": batch["top"] * stretch[:, 0]}
     primitives = {"walls": walls, "openings": openings, "boxes": boxes}
+    scan |= {"corner": corner, "side": torch.tensor(side)} if side < script.NUMBERS else {}
     if not rows.is_cuda:  # a GPU wants fixed shapes, a CPU no padding
-        primitives = {
-            name: some[:, : int(some[..., 0].any(0).cumsum(0).argmax()) + 1] for name, some in primitives.items()
-        }
+        for some in (openings, boxes):
+            some[..., 0] *= ((some[..., 1:3] / script.BIN - corner - side / 2).abs() < side / 2).all(-1)
+        primitives = {name: _unpadded(some) for name, some in primitives.items()}
     return scan | primitives | _script(torch.cat([walls, openings, boxes], 1))
+
+
+def _clipped(a: Tensor, b: Tensor, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
+    """The parts of segments that lie in a box. One that misses it gets no length."""
+    entries, exits = ((torch.stack([low, high])[:, None, None] - a) / (b - a + 1e-9)).sort(0).values
+    start = entries.amax(-1, keepdim=True).clamp(0, 1)
+    return a.lerp(b, start), a.lerp(b, exits.amin(-1, keepdim=True).clamp(max=1).maximum(start))
+
+
+def _unpadded(rows: Tensor) -> Tensor:
+    unused = rows[..., 0] == 0
+    order = unused.byte().argsort(dim=1, stable=True)[:, : max(int((~unused).sum(1).max()), 1)]
+    return rows.take_along_dim(order[..., None], 1)
 
 
 def _order(xy: Tensor) -> Tensor:
@@ -152,7 +177,12 @@ def _image(batch: Batch) -> Tensor:
     points, placing = batch["points"].float() / MILLIMETRES, batch["placing"]
     plan = points[..., :1] * placing[:, :1] + points[..., 1:2] * placing[:, 1:2] + placing[:, 2:3]
     z = points[..., 2:] * placing[:, 3:, :1] + placing[:, 3:, 1:]
-    return raster.rasterise(torch.cat([plan, z], -1), batch["top"])
+    if "corner" not in batch:
+        return raster.rasterise(torch.cat([plan, z], -1), batch["top"])
+    side, points = int(batch["side"]), torch.cat([plan - batch["corner"] * script.BIN, z], -1)
+    wanted = ((points[..., :2] >= 0) & (points[..., :2] < side * script.BIN)).all(-1) & (z[..., 0] > -1)
+    each = zip(points, wanted, batch["top"], strict=True)
+    return torch.cat([raster.rasterise(some[kept][None], top[None], side) for some, kept, top in each])
 
 
 def _surprise(logits: Tensor, tokens: Tensor) -> Tensor:
@@ -165,7 +195,8 @@ def _surprise(logits: Tensor, tokens: Tensor) -> Tensor:
 
 
 def losses(model: Parser, batch: Batch) -> dict[str, Tensor]:
-    encoding = model.encode(_image(batch))
+    corner = tuple(batch["corner"].tolist()) if "corner" in batch else (0, 0)
+    encoding = model.encode(_image(batch), corner)
     tokens, slots, drafted = batch["tokens"], batch["slots"], batch["drafted"]
     length = tokens.shape[1] - 1
     hidden = model.decode(encoding, batch["fed"], slots[:, :-1], torch.arange(length, device=tokens.device))
@@ -189,7 +220,7 @@ def losses(model: Parser, batch: Batch) -> dict[str, Tensor]:
         "next": (_surprise(logits, tokens[:, 1:]) * weight).sum() / weight.sum(),
         "drafts": 0.6 * (_surprise(draft_logits, at_drafts(tokens[:, 1:])) * draft_weight).sum() / draft_weight.sum(),
         "confidence": CONFIDENCE_WEIGHT * (doubt * draft_weight).sum() / draft_weight.sum(),
-    } | map_losses(*model.maps(encoding), batch["walls"], batch["openings"], batch["boxes"])
+    } | map_losses(*model.maps(encoding), batch["walls"], batch["openings"], batch["boxes"], corner)
 
 
 def validate(model: Parser, batch: Batch) -> dict[str, float]:

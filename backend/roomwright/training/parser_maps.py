@@ -10,20 +10,20 @@ FAR = 99.0
 
 
 def map_losses(
-    wall_maps: Tensor, box_maps: Tensor, walls: Tensor, openings: Tensor, boxes: Tensor
+    wall_maps: Tensor, box_maps: Tensor, walls: Tensor, openings: Tensor, boxes: Tensor, corner: tuple[int, int]
 ) -> dict[str, Tensor]:
     """The primitives are (batch, rows, 11): a command, or 0; its values; and for an opening, its wall's direction."""
     return {
-        "wall maps": _wall_loss(wall_maps.float().flatten(1, 2), _centres(wall_maps), walls, openings),
-        "box maps": _box_loss(box_maps.float().flatten(1, 2), _centres(box_maps), boxes),
+        "wall maps": _wall_loss(wall_maps.float().flatten(1, 2), _centres(wall_maps, 2, corner), walls, openings),
+        "box maps": _box_loss(box_maps.float().flatten(1, 2), _centres(box_maps, 4, corner), boxes),
     }
 
 
-def _centres(maps: Tensor) -> tuple[Tensor, Tensor]:
-    """x and y of every cell, (cells, 1)."""
+def _centres(maps: Tensor, bins: int, corner: tuple[int, int]) -> tuple[Tensor, Tensor]:
+    """x and y, (cells, 1), of every cell of maps whose cells are `bins` wide."""
     side = maps.shape[1]
     cell = torch.arange(side * side, device=maps.device)[:, None]
-    return (cell // side + 0.5) * (script.TILE / side), (cell % side + 0.5) * (script.TILE / side)
+    return ((cell // side + 0.5) * bins + corner[0]) * script.BIN, ((cell % side + 0.5) * bins + corner[1]) * script.BIN
 
 
 def _squared_distance(x: Tensor, y: Tensor, a: Tensor, b: Tensor) -> Tensor:
