@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from . import files
+from .conversion import converted
+from .core.blocks import with_blocks
 from .core.errors import InputError
 from .core.layout import Block, Layout, Region
 from .core.scene import Report, Scene, silent
@@ -35,7 +37,7 @@ def parse(
     def run(job: Any, scene: Scene) -> Scene:
         return job.parse(scene, decode=decode, up=up, unit=unit, report=report)
 
-    return _run("parsing", run, scan, out, "", ceilings)
+    return _run("parsing", run, scan, out, ceilings=ceilings)
 
 
 def extend(
@@ -49,6 +51,8 @@ def extend(
     density: float = 1.0,
     open_edges: Sequence[int] = (),
     triangles: int | None = None,
+    up: str | None = None,
+    unit: str | None = None,
     ceilings: bool = False,
     report: Report = silent,
 ) -> Scene:
@@ -63,7 +67,7 @@ def extend(
     def run(job: Any, scene: Scene) -> Scene:
         return job.extend(scene, region, seed, style, level, density, tuple(open_edges), triangles, report)
 
-    return _run("extending", run, Scene() if scene is None else scene, out, style, ceilings)
+    return _run("extending", run, Scene() if scene is None else scene, out, style, ceilings, (up, unit))
 
 
 def refine(
@@ -73,6 +77,8 @@ def refine(
     seed: int = 0,
     style: str = "",
     triangles: int | None = None,
+    up: str | None = None,
+    unit: str | None = None,
     strength: float = 1.0,
     report: Report = silent,
 ) -> Scene:
@@ -81,13 +87,22 @@ def refine(
     def run(job: Any, scene: Scene) -> Scene:
         return job.refine(scene, seed, style, triangles, strength, report)
 
-    return _run("refining", run, blockout, out, style, False)
+    return _run("refining", run, blockout, out, style, frame=(up, unit))
 
 
 def _run(
-    package: str, run: Callable[[Any, Scene], Scene], source: Source, out: Out, style: str, ceilings: bool
+    package: str,
+    run: Callable[[Any, Scene], Scene],
+    source: Source,
+    out: Out,
+    style: str = "",
+    ceilings: bool = False,
+    frame: tuple[str | None, str | None] | None = None,
 ) -> Scene:
-    """Reads, runs and writes. Files are checked before torch is imported, so that bad input fails fast."""
+    """Reads, runs and writes. With a `frame`, (up, unit), the source is converted and its cuboids become blocks.
+
+    The files are checked and read before torch is imported, so that bad input fails fast.
+    """
     if out is not None:
         files.writer(Path(out))
     if not isinstance(source, Scene):
@@ -95,19 +110,22 @@ def _run(
         if out is not None and Path(out).exists() and Path(out).samefile(source):
             raise InputError(f"{out} is the input, and the output holds only what is new. Choose another name.")
     opened = time.perf_counter()
-    scene = source if isinstance(source, Scene) else read(source, blocks=package != "parsing")
+    scene = source if isinstance(source, Scene) else read(source, blocks=False)
+    if frame:
+        scene = converted(scene, *frame)
+        scene = scene if isinstance(source, Scene) else with_blocks(scene)
     reading = time.perf_counter() - opened
 
     job = import_module(f".{package}.job", __package__)
     job.warm(style)
+    writes = out is not None and import_module("roomwright_models.group").is_first()
 
     started = time.perf_counter()
     result = run(job, scene)
     result = replace(result, notes=tuple(dict.fromkeys(scene.notes + result.notes)))
-    if out is not None:
+    if out is not None and writes:
         write(result if Path(out).suffix.lower() in files.MESH_SUFFIXES else _with_filled(result, scene), out, ceilings)
-    stats = result.stats | {"seconds": reading + time.perf_counter() - started}
-    return replace(result, stats=stats)
+    return replace(result, stats=result.stats | {"seconds": reading + time.perf_counter() - started})
 
 
 def _with_filled(result: Scene, source: Scene) -> Scene:

@@ -34,7 +34,9 @@ Out = Annotated[
 ]
 Stats = Annotated[Path | None, typer.Option(help="Write times and counts to this file, as JSON.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Each seed gives another result.")]
-Triangles = Annotated[int | None, typer.Option(min=12, help="The most triangles in one piece.")]
+Triangles = Annotated[int | None, typer.Option(min=12, help="The most triangles in one piece, or in a free-form mesh.")]
+Up = Annotated[str | None, typer.Option(help="The input's up axis: x, y, z, -x, -y or -z. A scan's is found.")]
+Unit = Annotated[str | None, typer.Option(help="The input's unit: m, cm, mm, in, ft, or metres. A scan's is found.")]
 Ceilings = Annotated[bool, typer.Option("--ceilings", help="Add ceilings to mesh output.")]
 
 
@@ -56,8 +58,8 @@ def parse(
     scan: Annotated[Path, typer.Argument(help="PLY, OBJ, GLB, glTF, STL, LAS, LAZ, E57, PCD, PTS, PTX, XYZ or CSV.")],
     out: Out,
     decode: Annotated[Decode, typer.Option(help="How tokens are decoded.")] = Decode.ssd,
-    up: Annotated[str | None, typer.Option(help="The up axis: x, y, z, -x, -y or -z. Default: found.")] = None,
-    unit: Annotated[str | None, typer.Option(help="m, cm, mm, in, ft, or metres per unit. Default: found.")] = None,
+    up: Up = None,
+    unit: Unit = None,
     ceilings: Ceilings = False,
     stats: Stats = None,
 ) -> None:
@@ -78,6 +80,8 @@ def extend(
     density: Annotated[float, typer.Option(min=0, max=2, help="How much furniture.")] = 1.0,
     open_edge: Annotated[list[Edge] | None, typer.Option(help="Leave this edge open. North is +Y.")] = None,
     triangles: Triangles = None,
+    up: Up = None,
+    unit: Unit = None,
     ceilings: Ceilings = False,
     stats: Stats = None,
 ) -> None:
@@ -90,7 +94,19 @@ def extend(
         raise InputError(f"A region is four numbers, X0,Y0,X1,Y1, and '{region}' is not.") from None
     edges = [list(Edge).index(edge) for edge in open_edge or ()]
     options = {"level": level.value, "density": density, "open_edges": edges, "triangles": triangles}
-    _show(api.extend, stats, scene, corners, out=out, seed=seed, style=style, ceilings=ceilings, **options)
+    _show(
+        api.extend,
+        stats,
+        scene,
+        corners,
+        out=out,
+        seed=seed,
+        style=style,
+        up=up,
+        unit=unit,
+        ceilings=ceilings,
+        **options,
+    )
 
 
 @app.command()
@@ -100,13 +116,16 @@ def refine(
     seed: Seed = 0,
     style: Annotated[str, typer.Option(help="A style that you trained.")] = "",
     triangles: Triangles = None,
+    up: Up = None,
+    unit: Unit = None,
     strength: Annotated[float, typer.Option(min=0, max=1, help="How far free-form detail may stray.")] = 1.0,
     stats: Stats = None,
 ) -> None:
     """Turn blocks into furniture, or add detail to a coarse mesh."""
     from . import api
 
-    _show(api.refine, stats, blockout, out=out, seed=seed, style=style, triangles=triangles, strength=strength)
+    options = {"triangles": triangles, "strength": strength, "up": up, "unit": unit}
+    _show(api.refine, stats, blockout, out=out, seed=seed, style=style, **options)
 
 
 @app.command()

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core.blocks import with_blocks
 from ..core.errors import InputError
+from ..core.meshes import layout_parts
 from ..core.scene import Scene
 from .limits import check_count
 
@@ -143,8 +144,6 @@ def write(scene: Scene, path: str | Path, ceilings: bool = False) -> None:
 
 def meshed(scene: Scene, ceilings: bool = False) -> Scene:
     """The scene with its layout as parts. A block that a part fills gets no box, and markers are left out."""
-    from ..core.meshes import layout_parts
-
     filled = {part.block for part in scene.parts}
     bare = replace(scene.layout, blocks=tuple(block for block in scene.layout.blocks if block.id not in filled))
     solid = (part for part in scene.parts if part.kind != "marker")

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -34,14 +35,14 @@ class _OwnFolder(FilePathResolver):
 def read(path: Path) -> Scene:
     suffix = path.suffix.lower()[1:]
     gltf = suffix in ("glb", "gltf")
-    options = {"merge_primitives": True} if gltf else {"split_objects": True, "group_material": False}
+    options: dict[str, Any] = {"merge_primitives": True} if gltf else {"split_objects": True, "group_material": False}
     with path.open("rb") as file:
         loaded = trimesh.load_scene(file, suffix, _OwnFolder(str(path)), process=False, skip_materials=True, **options)
     frame = Z_UP if gltf else np.eye(4)
     meshes: dict[str, Mesh] = {}
     parts, clouds = [], []
     for node in sorted(loaded.graph.nodes_geometry, key=str):
-        matrix, key = loaded.graph[node]
+        matrix, key = loaded.graph[node][0], str(loaded.graph[node][1])
         geometry = loaded.geometry[key]
         if isinstance(geometry, trimesh.Trimesh):
             if gltf and len(geometry.faces) and not geometry.vertices.any():

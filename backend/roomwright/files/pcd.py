@@ -24,7 +24,8 @@ def read(path: Path) -> Scene:
         header = MetaData.parse_header(lines)
         check_count(header.points)
         if header.data.value == "ascii":  # Doubles, since text holds survey coordinates whatever size the header names.
-            fields = [(name, float if name.lower() in "xyz" else kind) for name, kind in header.build_dtype().descr]
+            dtype = header.build_dtype()
+            fields = [(name, float if name.lower() in "xyz" else dtype[name]) for name in dtype.names or ()]
             rows = np.loadtxt(file, fields, ndmin=1)
         else:
             rows = PointCloud.from_path(path).pc_data

@@ -13,7 +13,7 @@ from .storeys import find_storeys, wall_span
 from .surfels import FIRST_SAMPLE, Surfels, find_surfels, sample
 from .voxels import CHUNK, crowding, thinned
 
-__all__ = ["Levelled", "heading", "level", "main_direction"]
+__all__ = ["Levelled", "checked_scale", "checked_up", "heading", "level", "main_direction"]
 
 FEWEST_POINTS = 200
 VOXEL = 0.02  # m
@@ -45,7 +45,7 @@ def heading(points: np.ndarray) -> float:
 
 def level(points: np.ndarray, up: str | None = None, unit: str | float | None = None) -> Levelled:
     """`up` is an axis such as "y" or "-z"; `unit` is m, cm, mm, in, ft or a number of metres. Both can be found."""
-    up, scale = _checked_up(up), _checked_scale(unit)
+    up, scale = checked_up(up), checked_scale(unit)
     some = sample(points, FIRST_SAMPLE)
     if len(some) < FEWEST_POINTS:
         raise InputError(f"The scan holds no room: it has only {len(some):,} usable points.")
@@ -91,14 +91,14 @@ def level(points: np.ndarray, up: str | None = None, unit: str | float | None = 
     )
 
 
-def _checked_up(up: str | None) -> str | None:
+def checked_up(up: str | None) -> str | None:
     name = (up or "auto").lower().removeprefix("+")
     if name != "auto" and name.removeprefix("-") not in UPS:
         raise InputError(f"The up axis must be x, y, z, -x, -y or -z, not '{up}'.")
     return None if name == "auto" else name
 
 
-def _checked_scale(unit: str | float | None) -> float | None:
+def checked_scale(unit: str | float | None) -> float | None:
     name = str("auto" if unit in (None, "") else unit).lower()
     name = {"inch": "in", "foot": "ft"}.get(name, name)
     if name == "auto":

@@ -72,8 +72,8 @@ def find_storeys(surfels: Surfels) -> list[Storey]:
         floor = above or under  # Only one face of a slab may have been seen.
         ceiling = plane(under[0], floor[0] - 0.1, 0) or under
         storeys.append(Storey(z, ceiling[0], area, ceiling[1]))
-    ceiling = plane(z + LOWEST_CEILING, top + 2 * reach, 0.14) or plane(max(top - 0.2, z + 0.5), top + reach, 0.3)
-    ceiling = ceiling or (top, 0.0)
+    highest = plane(z + LOWEST_CEILING, top + 2 * reach, 0.14) or plane(max(top - 0.2, z + 0.5), top + reach, 0.3)
+    ceiling = highest or (top, 0.0)
     if ceiling[1] < 0.25 * largest and ceiling[0] < top - 0.45:  # the tops of wardrobes
         ceiling = top, 0.0
     return [*storeys, Storey(z, ceiling[0], area, ceiling[1])]
