@@ -18,6 +18,7 @@ from .pool import Batch, Example, Maker
 SLACK = 4  # root cells by which an example is wider than a patch, for random crops
 FINE_CROP = (96, 96, 64)  # voxels
 FINE_SHARE = 3  # the fine level trains on one example in this many
+SMALL_CROP = 48  # voxels
 GUIDED = 0.4  # the share of plain examples that are refined from a guide, and not generated
 
 
@@ -77,8 +78,15 @@ def prepare(model: SceneTree, batch: Batch, progress: float) -> Batch:
     known = _outside_a_box(count, device) & (dice[1] < torch.where(guided, 0.15, 0.75))
     guide = torch.where(dice[2] < 0.65, guides[:, :1], guides[:, 1:])
     given = root_given(known, guide, guided, _cover(middle) * (~guided & (dice[3] < 0.8)))
-    fine = turned(batch["fine"][: -(-count // FINE_SHARE)])
-    return {"middle": middle, "given": given, "known": known, "fine": fine}
+    return {"middle": middle, "given": given, "known": known, "fine": turned(_fine_crops(batch["fine"]))}
+
+
+def _fine_crops(fine: Tensor) -> Tensor:
+    """Some of the examples whole; or, of a CPU's handful, a small part of each."""
+    if len(fine) >= 2 * FINE_SHARE:
+        return fine[: len(fine) // FINE_SHARE]
+    x, y, z = (int(torch.randint(side - SMALL_CROP + 1, ())) for side in FINE_CROP)
+    return fine[:, :, x : x + SMALL_CROP, y : y + SMALL_CROP, z : z + SMALL_CROP]
 
 
 def _cover(middle: Tensor) -> Tensor:
