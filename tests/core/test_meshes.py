@@ -86,11 +86,13 @@ def test_a_wall_that_meets_a_through_wall_stops_at_its_face(breaks, end):
     "walls",
     [
         (Wall(0, (-2, 0), (2, 0)), Wall(1, (0, -2), (0, 2))),
+        (Wall(0, (-2, 0), (0, 0)), Wall(1, (0.01, 0), (2, 0)), Wall(2, (0, 2), (0, -0.03))),
+        (Wall(0, (-2, 0), (0.04, 0)), Wall(1, (0, -0.04), (0, 2))),
         (Wall(0, (-2, 0), (0, 0)), Wall(1, (0, 0), (2, 0), thickness=0.3), Wall(2, (0, 2), (0, 0))),
         tuple(Wall(i, (0, 0), end, thickness=0.1 + i / 20) for i, end in enumerate([(2, 0), (0, 2), (-2, 0), (0, -2)])),
     ],
 )
-def test_walls_that_cross_or_change_thickness_neither_overlap_nor_part(walls):
+def test_walls_that_cross_overshoot_or_change_thickness_neither_overlap_nor_part(walls):
     shadows = [shadow(wall) for wall in solids(Layout(walls), "wall")]
     whole = shapely.union_all(shadows).buffer(1e-4, join_style="mitre").buffer(-1e-4, join_style="mitre")
     assert sum(each.area for each in shadows) == pytest.approx(whole.area, abs=1e-4)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .layout import Point, Wall
 from .nearby import Nearby, direction, wall_coordinates
 
-TOUCH = 0.02  # m: ends this close make one corner
+TOUCH = 0.02  # m: what counts as touching
 STRAIGHT = math.cos(math.radians(30))  # a flatter corner is cut on its bisector, whatever the thicknesses
 LONGEST_MITRE = 2.5  # in thicknesses: sharper corners are blunted
 
@@ -64,15 +64,19 @@ def _set_back(arm: _Arm, nearby: Nearby[Wall]) -> tuple[float, float]:
     ending: list[_Arm] = []
     lower: list[_Arm] = []
     passing = []
-    for other in nearby.at(arm.origin):
+    (x, y), half = arm.origin, wall.thickness / 2
+    for other in nearby.along((x - half, y - half), (x + half, y + half)):
         shared = min(top, other.z + other.height) - max(wall.z, other.z)
         if other is wall or shared < min(wall.height, other.height) / 2:
             continue
         (dx, dy), (along, left) = direction(other), wall_coordinates(other, arm.origin)
         covers = other.z + other.height > top - 0.1
         ends = [_Arm(other, other.a, (dx, dy)), _Arm(other, other.b, (-dx, -dy))]
-        if met := [end for end in ends if math.dist(end.origin, arm.origin) <= TOUCH]:
-            (ending if covers else lower).append(met[0])
+        nearest = ends[along > other.length / 2]
+        # Scanned walls and other tools' walls end anywhere within the joint.
+        reach = min(max(half, other.thickness / 2), wall.length / 3, other.length / 3) + TOUCH
+        if math.dist(nearest.origin, arm.origin) <= reach:
+            (ending if covers else lower).append(nearest)
         elif covers and abs(left) <= other.thickness / 2 + TOUCH and -TOUCH < along < other.length + TOUCH:
             passing.append(ends)
     if crossing := [ends for ends in passing if abs(_cross(ends[0].heading, arm.heading)) > 0.2]:
@@ -100,13 +104,17 @@ def _mitre(arm: _Arm, other: _Arm) -> tuple[float, float]:
     cos, sin = _dot(arm.heading, other.heading), _cross(arm.heading, other.heading)
     if cos < -STRAIGHT:
         cut = arm.wall.thickness / 2 * sin / (1 - cos)
-        return cut, -cut
+        apart = _dot((other.origin[0] - arm.origin[0], other.origin[1] - arm.origin[1]), arm.heading)
+        return apart / 2 + cut, apart / 2 - cut
     half = other.wall.thickness / 2
     return _meet(arm, 1, other, -half), _meet(arm, -1, other, half)
 
 
 def _butt(arm: _Arm, hosts: Sequence[_Arm]) -> tuple[float, float]:
     half = min(host.wall.thickness for host in hosts) / 2
+    if sum(_dot(arm.heading, host.heading) for host in hosts) > 0.05:
+        # Inside a corner, a straight cut from one host's face to the other's would leave a hole.
+        hosts = [max(hosts, key=lambda host: abs(_cross(arm.heading, host.heading)))]
 
     def stop(side: int) -> float:
         def swept(host: _Arm) -> float:
