@@ -33,7 +33,7 @@ fast-simplification==0.2.0
 hypothesis==6.179.0
 ifcopenshell==0.9.0.post1
 laspy==2.7.0
-lazrs==0.9.0
+lazrs==0.8.2
 manifold3d==4.0.0
 mapbox-earcut==2.1.0
 mypy==2.5.0
@@ -109,7 +109,8 @@ def pip_install(python: Path, *arguments: str | Path) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         pins = Path(folder) / "pins.txt"
         pins.write_text(PINS)
-        options = ["--quiet", "--disable-pip-version-check", "--prefer-binary", "--constraint", pins.as_uri()]
+        options = ["--disable-pip-version-check", "--prefer-binary", "--constraint", pins.as_uri()]
+        options += [] if sys.stdout.isatty() else ["-qq"]  # A person watching wants to see the downloads.
         return run(python, "-I", "-m", "pip", "install", *options, *arguments)
 
 
