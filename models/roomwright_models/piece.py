@@ -27,6 +27,7 @@ class PieceConfig:
     root_depths: tuple[int, ...] = (1, 3)
     fine_widths: tuple[int, ...] = (96, 128)
     fine_depths: tuple[int, ...] = (1, 2)
+    attended: int = 1
 
 
 class PieceTree(Tree):
@@ -38,7 +39,7 @@ class PieceTree(Tree):
             height=ROOT_GRID[2],
             flat_widths=config.root_widths,
             flat_depths=config.root_depths,
-            attended=1,
+            attended=config.attended,
             given=1,
             noise=3.0,
         )

@@ -12,7 +12,7 @@ from roomwright_models.piece import PieceConfig, PieceTree
 from ..core.layout import KINDS
 from ..core.scene import Mesh
 from ..refining import voxels
-from ..refining.lattice import FORMS, form_of, is_mirrored, trained_size
+from ..refining.lattice import FORMS, SIZES, form_of, is_mirrored, trained_size
 from ..synthetic import catalogue
 from ..synthetic.pieces import design, draw_size
 from .loop import Recipe
@@ -21,6 +21,8 @@ from .pool import Batch, Example
 CATALOGUE_SHARE = 0.06  # enough to teach the shapes of meshes, from which a user's style starts
 OWN_SHARE = 0.7  # in a user's style; the other examples keep the kinds that it has no mesh for
 FINE_SHARE = 16  # the codecs and the finer level learn from one example in this many: they cost more and need fewer
+DESIGNS = 16  # for each size of each form
+VARIED = {"chair", "sofa"}  # these get twice as many
 # Forms with many designs or fine parts are drawn more often.
 DRAWN = (*FORMS, "chair", "table", "cabinet", "cabinet", "wardrobe", "bookcase", "bed", "sofa", "chair", "table")
 
@@ -48,7 +50,7 @@ def _from_catalogue(piece: catalogue.Piece) -> Meshed:
     return _meshed(piece.kind, piece.size, piece.mesh)
 
 
-def make(seed: int, own: Sequence[Meshed] = ()) -> Example:
+def make(seed: int, own: Sequence[Meshed] = (), designs: int = DESIGNS) -> Example:
     rng = np.random.default_rng(seed)
     real = [] if own else [piece for kind in KINDS for piece in catalogue.pieces(kind)]
     meshed = bool(own or real) and rng.random() < (OWN_SHARE if own else CATALOGUE_SHARE)
@@ -59,8 +61,11 @@ def make(seed: int, own: Sequence[Meshed] = ()) -> Example:
         size = np.array(trained_size(form, piece.size if rng.random() < 0.7 else draw_size(form, rng)))
     else:
         form = DRAWN[rng.integers(len(DRAWN))]
-        draft = design(form, draw_size(form, rng), rng)
-        size, filled = draft.size, _bytes(draft.coverage())
+        sizing = rng.integers(len(SIZES[form]))
+        size = np.array(SIZES[form][sizing])
+        count = designs * (2 if form in VARIED else 1)
+        choices = np.random.default_rng((FORMS.index(form), sizing))
+        filled = _bytes(design(form, size, choices, (int(rng.integers(count)), count)).coverage())
     filled = np.ascontiguousarray(filled.transpose(0, 2, 1))
     x, z, y = filled.shape
     sums = filled.reshape(x // 2, 2, z, y).sum(1, np.uint16)

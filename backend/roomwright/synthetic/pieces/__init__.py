@@ -1,6 +1,6 @@
 """Furniture to train on: parametric designs, and the catalogue's real meshes where they are cached."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -39,11 +39,19 @@ def draw_size(form: str, rng: np.random.Generator, spread: float = 0.05) -> np.n
     return SIZES[form][rng.integers(len(SIZES[form]))] * np.exp(rng.normal(0, spread, 3))
 
 
-def design(form: str, size: np.ndarray, rng: np.random.Generator) -> Draft:
-    """A parametric piece for the trained size nearest to `size`."""
-    draft = Draft(np.array(trained_size(form, size)), rng, is_mirrored(form))
+def design(form: str, size: np.ndarray, rng: np.random.Generator, number: tuple[int, int] = (0, 1)) -> Draft:
+    """A parametric piece for the trained size nearest to `size`.
+
+    `number` (i, n) asks for the i-th of n designs from equal generators, which between them take each choice evenly.
+    """
+    draft = Draft(np.array(trained_size(form, size)), _rolls(rng, *number), is_mirrored(form))
     DESIGNS[form](draft)
     return draft
+
+
+def _rolls(rng: np.random.Generator, index: int, count: int) -> Iterator[float]:
+    while True:
+        yield (rng.permutation(count)[index] + rng.random()) / count
 
 
 def piece_mesh(kind: str, rng: np.random.Generator, size: tuple[float, float, float] | None = None) -> Mesh:
@@ -61,7 +69,7 @@ def clutter_mesh(rng: np.random.Generator) -> Mesh:
     if things and rng.random() < 0.85:
         thing = things[rng.integers(len(things))]
         return Mesh(thing.mesh.vertices * thing.size, thing.mesh.faces)
-    d = Draft(rng.uniform((0.15, 0.15, 0.2), (0.6, 0.45, 1.2)), rng)
+    d = Draft(rng.uniform((0.15, 0.15, 0.2), (0.6, 0.45, 1.2)), _rolls(rng, 0, 1))
     if d.chance(0.4):
         d.add((0, 32), (0, 64), (0, 64), corner=d.pick(0.0, ROUND), taper=d.pick(1.0, 0.7))
     else:  # a foot, a stem, and a shade, a crown or a screen

@@ -8,11 +8,11 @@ def _tap(d: Draft, middle: int, rim: int) -> None:
     reach = d.x(0.02)
     x = (middle and middle - reach, middle + reach + (middle == 0))
     d.add(x, (61 - d.y(0.04), 61), (rim, 64))
-    d.add(x, (61 - d.y(0.16), 61), (64 - d.z(0.028), 64))
+    d.add(x, (61 - d.y(0.16), 61), (62, 64))
 
 
 def washbasin(d: Draft) -> None:
-    rim = 64 - d.z(0.13)
+    rim = 64 - 2 * d.z(0.06)
     bowl = rim - d.z(0.12)
     if d.width < 0.78 and d.chance(0.55):
         corner = d.pick(0.06, 0.2, 0.26)
@@ -23,15 +23,15 @@ def washbasin(d: Draft) -> None:
         d.add((0, 26), (6, 48), (bowl + 1, rim + 8), corner=corner, edge=0.09, cut=True)
         _tap(d, 0, rim)
         return
-    foot, under = d.z(0.09), rim - d.z(d.pick(0.035, 0.09))
-    d.add((0, 29), (DOOR + 5, 64), (0, foot))
+    foot, under = 2 * d.z(0.045), rim - d.pick(2, 6)
+    d.add((0, 29), (DOOR + 4, 64), (0, foot))
     d.add((0, 31), (DOOR, 64), (foot, under))
     fronts = Fronts(d)
     if d.chance(0.5):
-        fronts.drawers((0, 31), (foot, under - 1), 2)
+        fronts.drawers((0, 32), (foot, under), 2)
     else:
-        for x in columns(31, 2 if d.width < 1.2 else 4):
-            fronts.door(x, (foot, under - 1))
+        for x in columns(32, 2 if d.width < 1.2 else 4):
+            fronts.door(x, (foot, under))
     d.add((0, 32), (0, 64), (under, rim))
     middle = 16 if d.width > 1.2 else 0
     reach = min(d.x(0.25), 12 if middle else 25)

@@ -5,6 +5,7 @@ is exactly flat.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from ...refining.lattice import CELLS, to_unit
 
 Choice = TypeVar("Choice")
 Span = tuple[float, float]
+PAIRED = 0.017  # m
 ROUND = 9.0  # a radius that rounds any side of any piece fully
 
 
@@ -42,7 +44,7 @@ class Draft:
     """A piece being designed. A mirrored one is drawn from its middle, at x = 0, to its right side."""
 
     size: np.ndarray  # metres
-    rng: np.random.Generator
+    rolls: Iterator[float]  # from 0 to 1, one for each choice
     mirrored: bool = True
     solids: list[Solid] = field(default_factory=list)
 
@@ -60,13 +62,15 @@ class Draft:
         return max(1, round(metres / self.cell[2]))
 
     def pick(self, *choices: Choice) -> Choice:
-        return choices[self.rng.integers(len(choices))]
+        return choices[int(next(self.rolls) * len(choices))]
 
     def chance(self, share: float) -> bool:
-        return self.rng.random() < share
+        return next(self.rolls) < share
 
-    def add(self, x: Span, y: Span, z: Span, **shape: Any) -> None:
+    def add(self, x: Span, y: Span, z: Span, exact: bool = False, **shape: Any) -> None:
         """In a mirrored piece, a solid from x = 0 spans the middle, and any other has a twin."""
+        if not exact and not any(shape.get("lean", ())):
+            x, y, z = map(_paired, (x, y, z), self.cell, CELLS)
         if x[1] > x[0] and y[1] > y[0] and z[1] > z[0]:
             left = -x[1] if self.mirrored and x[0] == 0 else x[0]
             self.solids.append(Solid((left, y[0], z[0]), (x[1], y[1], z[1]), **shape))
@@ -103,6 +107,19 @@ class Draft:
                     shells.append(Mesh(shell.vertices * (-1, 1, 1), shell.faces[:, ::-1]))
         whole = merge(shells)
         return Mesh(to_unit(whole.vertices, self.mirrored), whole.faces)
+
+
+def _paired(span: Span, cell: float, cells: int) -> Span:
+    """Moves faces to the borders of pairs of cells, where those are fine enough, so that the coarser field is sharp too.
+
+    A part one cell thick takes the first of its pair, so that the coarser field tells where it is.
+    """
+    low, high = span
+    if low % 1 or high % 1:
+        return span
+    if high - low == 1 and high < cells:
+        return low + low % 2, high + low % 2
+    return (min(low + low % 2, cells - 2), high + high % 2) if cell < PAIRED and high > low else span
 
 
 def _measures(solid: Solid, cell: np.ndarray) -> tuple[list[float], list[float], list[float], list[float]]:
