@@ -17,6 +17,7 @@ from roomwright.core.scene import Scene
 RNG = np.random.default_rng(0)
 POINTS = (RNG.random((50, 3)) * [5, 4, 2.5] + [512_345, 4_320_978, -1]).round(3)
 COLOURS = RNG.integers(0, 256, (50, 3), np.uint8)
+TRIANGLE = {"vertices": [[0, 0, 0], [9, 0, 0], [0, 9, 0]], "faces": [[0, 1, 2]]}
 
 
 def rows(form="{} {} {} {} {} {}"):
@@ -218,3 +219,25 @@ def test_other_programs_files_are_read(shared_data):
     assert counts["simple.las"] == counts["simple.laz"] == counts["simple.copc.laz"] == counts["autzen-utm.pcd"] == 1065
     assert (counts["bunnyInt32.e57"], counts["test.pts"], counts["multiple-and-transform.ptx"]) == (30571, 19, 8)
     assert files.read(shared_data / "formats" / "utm17_space.pcd").points[0].tolist() == [289814.15, 4320978.61, 170.76]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("bom.obj", b"\xef\xbb\xbfv 0 0 0\r\nv 9 0 0\r\nv 0 9 0\r\n# K\xfcche\r\nmtllib ../a.mtl\r\nf 1 2 3\r\n"),
+        ("text.stl", trimesh.exchange.stl.export_stl_ascii(trimesh.Trimesh(**TRIANGLE)).encode()),
+        ("binary.stl", trimesh.exchange.stl.export_stl(trimesh.Trimesh(**TRIANGLE))),
+    ],
+    ids=["obj", "text stl", "binary stl"],
+)
+def test_obj_and_stl_meshes_keep_their_axes(name, content, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    mesh = files.read(tmp_path / name).parts[0].placed()
+    assert mesh.vertices[mesh.faces[0]].tolist() == TRIANGLE["vertices"]
+
+
+def test_point_clouds_in_obj_and_glb(tmp_path):
+    (tmp_path / "a.obj").write_text("v 1 2 3 1 0 0\nv 4 5 6 0 1 0\n")
+    trimesh.PointCloud([[1, 3, -2], [4, 6, -5]], [[255, 0, 0], [0, 255, 0]]).export(tmp_path / "a.glb")
+    for scene in map(files.read, tmp_path.iterdir()):
+        assert (scene.points.tolist(), scene.colours.tolist()) == ([[1, 2, 3], [4, 5, 6]], [[255, 0, 0], [0, 255, 0]])

@@ -97,9 +97,9 @@ def read(path: str | Path, blocks: bool = True) -> Scene:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except Exception as error:  # Each library has its own ways to fail on a damaged file.
-        detail = " ".join(str(error).split())[:120].rstrip(".") or type(error).__name__
+        detail = " ".join(str(error).strip().partition("\n")[0].split())[:120].rstrip(".") or type(error).__name__
         kind = path.suffix[1:].upper()
-        raise InputError(f"Cannot read {path}: it is cut off, damaged or not a {kind} file ({detail}).") from error
+        raise InputError(f"Cannot read {path}: it is cut off, damaged or not in {kind} format ({detail}).") from error
     return with_blocks(scene) if blocks else scene
 
 

@@ -1,10 +1,11 @@
 """glTF, OBJ and STL, through trimesh. It opens no URL and nothing outside the file's folder."""
 
+import io
 import logging
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -32,11 +33,25 @@ class _OwnFolder(FilePathResolver):
             raise InputError(f"it needs '{name[:80]}', which is not a file in its own folder.") from error
 
 
+def _opened(path: Path, suffix: str) -> IO:
+    """Text formats are decoded here, since trimesh fails on a BOM or a name in another encoding."""
+    if suffix == "stl":
+        with path.open("rb") as file:
+            start = file.read(84)
+        if path.stat().st_size == 84 + 50 * int.from_bytes(start[80:], "little"):
+            return path.open("rb")
+        if b"solid" not in start[:16].lower() or b"\0" in start:
+            raise InputError("it is cut off or not in STL format: its size does not match its count of triangles.")
+    if suffix in ("obj", "stl"):
+        return io.BytesIO(path.read_text("utf-8-sig", "replace").encode())
+    return path.open("rb")
+
+
 def read(path: Path) -> Scene:
     suffix = path.suffix.lower()[1:]
     gltf = suffix in ("glb", "gltf")
     options: dict[str, Any] = {"merge_primitives": True} if gltf else {"split_objects": True, "group_material": False}
-    with path.open("rb") as file:
+    with _opened(path, suffix) as file:
         loaded = trimesh.load_scene(file, suffix, _OwnFolder(str(path)), process=False, skip_materials=True, **options)
     frame = Z_UP if gltf else np.eye(4)
     meshes: dict[str, Mesh] = {}
@@ -49,7 +64,9 @@ def read(path: Path) -> Scene:
                 raise InputError("its meshes are compressed. Export it again without Draco or meshopt.")
             if key not in meshes:
                 meshes[key] = Mesh(np.asarray(geometry.vertices) @ frame[:3, :3].T, np.asarray(geometry.faces))
-            name = Path(key).stem if key in (path.name, str(path)) else str(node)
+            name = (
+                path.stem if key in (path.name, str(path)) or (key.startswith("geometry") and not gltf) else str(node)
+            )
             kind = "" if name == path.stem else kind_of(name) or kind_of(key)
             parts.append(Part(name, meshes[key], frame @ matrix @ frame.T, kind))
         elif isinstance(geometry, trimesh.PointCloud):
