@@ -64,10 +64,8 @@ def read(path: Path) -> Scene:
                 raise InputError("its meshes are compressed. Export it again without Draco or meshopt.")
             if key not in meshes:
                 meshes[key] = Mesh(np.asarray(geometry.vertices) @ frame[:3, :3].T, np.asarray(geometry.faces))
-            name = (
-                path.stem if key in (path.name, str(path)) or (key.startswith("geometry") and not gltf) else str(node)
-            )
-            kind = "" if name == path.stem else kind_of(name) or kind_of(key)
+            unnamed = not gltf and (key in (path.name, str(path)) or key.startswith("geometry"))
+            name, kind = (path.stem, "") if unnamed else (str(node), kind_of(str(node)) or kind_of(key))
             parts.append(Part(name, meshes[key], frame @ matrix @ frame.T, kind))
         elif isinstance(geometry, trimesh.PointCloud):
             colours = np.asarray(geometry.colors)[:, :3] if len(geometry.colors) else None
