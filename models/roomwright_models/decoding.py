@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from . import script
-from .parser import Encoding, Parser
+from .parser import Encoding, Pair, Parser
 
 MODES = ("ntp", "mtp", "ssd", "cgd", "softmax", "product")
 THRESHOLD = {"cgd": 0.9, "softmax": 0.8, "product": 0.5}
@@ -69,21 +69,21 @@ def _advance(model: Parser, encoding: Encoding, state: State, mode: str, span: i
     steps = torch.arange(count, device=place.device)
     places = place + steps
     block = state.fed[0, places]
-    hidden = model.decode(encoding, state.fed, state.slots[None], places, (state.cache, state.future[places, :span]))
+    cache = state.cache, state.future[places, :span]
+    hidden, (cos, sin) = model.decode(encoding, state.fed, state.slots[None], places, cache)
     after = model.following[state.slots, block]
+    checked = (model.predict(encoding, hidden, (cos, sin))[0][0] * model.allowed[after]).argmax(-1)
     if mode == "ssd":
-        checked = (model.logits(hidden[0]) + model.barred[after]).argmax(-1)
         kept = script.agree(checked[:-1], block[1:]).cumprod(0).sum(0, keepdim=True)
         state.written[places + 1] = checked
-        token = checked[kept]
     else:
         kept = trusted
         state.written[places] = block
-        token = (model.logits(hidden[0, kept]) + model.barred[after[kept]]).argmax(-1)
+    token, trust = checked[kept], torch.zeros_like(place)
     tokens, slots = [token], [after[kept]]
-    trust = (
-        torch.zeros_like(place) if count == 1 else _draft(model, encoding, hidden[:, kept], tokens, slots, count, mode)
-    )
+    if count > 1:
+        drafts = model.draft(encoding, hidden[:, kept], (cos[:, :, kept], sin[:, :, kept]), count - 1)
+        trust = _spell(model, encoding, *drafts, tokens, slots, mode)
 
     live = 1 - over
     place += (kept + 1) * live
@@ -94,13 +94,12 @@ def _advance(model: Parser, encoding: Encoding, state: State, mode: str, span: i
     state.counters[1:] = torch.cat([trust, state.counters[2:3] + live, torch.maximum(over, ended)])
 
 
-def _draft(
-    model: Parser, encoding: Encoding, hidden: Tensor, tokens: list[Tensor], slots: list[Tensor], count: int, mode: str
+def _spell(
+    model: Parser, encoding: Encoding, drafts: Tensor, view: Pair, tokens: list[Tensor], slots: list[Tensor], mode: str
 ) -> Tensor:
-    """Appends the other heads' tokens and slots, under the grammar. Returns how many the mode trusts unchecked."""
-    drafts = model.draft(encoding, hidden, count - 1)[0, 0]
-    logits = model.logits(drafts)[:, None] + model.barred  # (draft, slot, token)
-    best = logits.argmax(-1)
+    """Appends the drafts' tokens and slots, under the grammar. Returns how many the mode trusts unchecked."""
+    chances = model.predict(encoding, drafts, view)[0][0, :, None] * model.allowed  # (draft, slot, token)
+    best = chances.argmax(-1)
     onward = model.following.gather(1, best.T).T
     slot = model.following[slots[0], tokens[0]]
     for row in onward:
@@ -109,13 +108,13 @@ def _draft(
     chosen = torch.stack(slots[1:])
     tokens.append(best.gather(1, chosen)[:, 0])
     if mode not in THRESHOLD:
-        return torch.full_like(slot, count - 1)
+        return torch.full_like(slot, len(best))
     if mode == "cgd":
-        belief = model.confidence(drafts)[:, 0].sigmoid()
+        belief = model.confidence(drafts)[0, :, 0].sigmoid()
     else:
-        chances = logits.gather(1, chosen[..., None].expand(-1, 1, script.VOCABULARY))[:, 0].softmax(-1)
+        chances = chances.gather(1, chosen[..., None].expand(-1, 1, script.VOCABULARY))[:, 0]
         near = script.agree(torch.arange(script.VOCABULARY, device=slot.device), tokens[1][:, None])
-        belief = (chances * near).sum(-1)
+        belief = (chances * near).sum(-1) / chances.sum(-1)
         belief = belief.cumprod(0) if mode == "product" else belief
     return (belief >= THRESHOLD[mode]).cumprod(0).sum(0, keepdim=True)
 
@@ -149,7 +148,13 @@ def _packed(encoding: Encoding) -> Encoding:
 
 
 def _tensors(encoding: Encoding) -> list[Tensor]:
-    return [encoding.fine, encoding.coarse, *(tensor for pair in encoding.memory for tensor in pair)]
+    return [
+        encoding.fine,
+        encoding.coarse,
+        encoding.targets,
+        encoding.spots,
+        *(tensor for pair in encoding.memory for tensor in pair),
+    ]
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,10 @@
-"""Fast SceneScript: a raster encoder, a causal decoder, and heads that draft the tokens after the next."""
+"""Fast SceneScript: a raster encoder, a causal decoder, and heads that draft the tokens after the next.
 
+Two things go beyond the paper, so that it learns from little training. The decoder sees the encoder's cells relative
+to the primitive that it is writing, and it can give a coordinate by pointing at a cell.
+"""
+
+import math
 from dataclasses import dataclass
 
 import torch
@@ -12,6 +17,8 @@ from .unet import UNet, fourier
 HEAD = 32  # channels of an attention head
 WALL_MAPS = ("wall", "corner", "door", "window", "sill", "top")  # at 10 cm
 BOX_MAPS = script.KINDS + 1 + 8  # at 20 cm: the kind or none; centre, dx, dy, cos, sin, width, depth, height
+CELL = 8  # bins to a cell of the memory
+POINTERS = 3  # sorts of point that a cell may hold: a wall's end, an opening, a box
 
 Pair = tuple[Tensor, Tensor]
 
@@ -28,6 +35,8 @@ class ParserConfig:
 @dataclass(frozen=True)
 class Encoding:
     memory: list[Pair]  # each layer's keys and values, (batch, attention heads, cells, HEAD)
+    targets: Tensor  # (batch, attention heads * HEAD, cells) the keys that the pointer chooses among
+    spots: Tensor  # (batch, 2, side, side, POINTERS * CELL) for each axis and cell, the chances of its bins
     fine: Tensor  # (batch, 128, 128, channels)
     coarse: Tensor  # (batch, 64, 64, channels)
     corner: tuple[int, int] = (0, 0)  # in bins, where the image shows only a part of the tile
@@ -39,6 +48,25 @@ def _norm(x: Tensor) -> Tensor:
 
 def _split(x: Tensor) -> Tensor:
     return x.unflatten(-1, (-1, HEAD)).transpose(1, 2)
+
+
+def _turned(x: Tensor, turns: Pair) -> Tensor:
+    """Rotary position coding, with `turns` as `_turns` gives them."""
+    return torch.addcmul(x * turns[0], x.roll(HEAD // 2, -1), turns[1]).to(x.dtype)
+
+
+def _turns(phase: Tensor) -> Pair:
+    cos, sin = phase.cos(), phase.sin()
+    return torch.cat([cos, cos], -1), torch.cat([-sin, sin], -1)
+
+
+def _frequencies(heads: int) -> Tensor:
+    """(3, heads, HEAD / 2) radians a bin along x, y and the sweep. Five pairs of each head do not turn."""
+    table = torch.zeros(3, heads, HEAD // 2)
+    for axis, (first, count) in enumerate(((0, 3), (3, 3), (6, 5))):
+        periods = torch.logspace(math.log10(20), math.log10(900), count * heads)
+        table[axis, :, first : first + count] = math.tau / periods.view(count, heads).T
+    return table
 
 
 def _silent(inputs: int, outputs: int) -> nn.Linear:
@@ -61,8 +89,8 @@ class CrossAttention(nn.Module):
         super().__init__()
         self.query, self.out = nn.Linear(width, width), _silent(width, width)
 
-    def forward(self, x: Tensor, memory: Pair) -> Tensor:
-        mixed = F.scaled_dot_product_attention(_split(self.query(_norm(x))), *memory)
+    def forward(self, x: Tensor, memory: Pair, view: Pair) -> Tensor:
+        mixed = F.scaled_dot_product_attention(_turned(_split(self.query(_norm(x))), view), *memory)
         return x + self.out(mixed.transpose(1, 2).flatten(2))
 
 
@@ -72,10 +100,12 @@ class Layer(nn.Module):
         self.qkv, self.out = nn.Linear(width, 3 * width), _silent(width, width)
         self.look, self.think = CrossAttention(width), FeedForward(width)
 
-    def forward(self, x: Tensor, memory: Pair, turns: Pair, cache: tuple[Tensor, Tensor, Tensor] | None) -> Tensor:
+    def forward(
+        self, x: Tensor, memory: Pair, view: Pair, turns: Pair, cache: tuple[Tensor, Tensor, Tensor] | None
+    ) -> Tensor:
         """`cache` is this layer's (2, 1, heads, length, HEAD) keys and values, where x goes in it, and the mask."""
         qkv = self.qkv(_norm(x)).unflatten(-1, (3, -1, HEAD)).permute(2, 0, 3, 1, 4)
-        q, k, v = torch.addcmul(qkv * turns[0], qkv.roll(HEAD // 2, -1), turns[1]).to(qkv.dtype)
+        q, k, v = _turned(qkv, turns)
         if cache is None:
             mixed = F.scaled_dot_product_attention(q, k, v, is_causal=True)
         else:
@@ -84,7 +114,7 @@ class Layer(nn.Module):
             store[1].index_copy_(2, places, v)
             keys, values = store[..., : mask.shape[-1], :]
             mixed = F.scaled_dot_product_attention(q, keys, values, mask)
-        return self.think(self.look(x + self.out(mixed.transpose(1, 2).flatten(2)), memory))
+        return self.think(self.look(x + self.out(mixed.transpose(1, 2).flatten(2)), memory, view))
 
 
 class Parser(nn.Module):
@@ -92,9 +122,11 @@ class Parser(nn.Module):
     LONGEST = 1440  # tokens
     turns: Tensor
     grid: Tensor
-    barred: Tensor
+    allowed: Tensor
     following: Tensor
     back: Tensor
+    axis: Tensor
+    frequencies: Tensor
 
     def __init__(self, config: ParserConfig) -> None:
         super().__init__()
@@ -113,32 +145,51 @@ class Parser(nn.Module):
         self.project, self.glance, self.reproject = FeedForward(width), CrossAttention(width), FeedForward(width)
         self.token_head = nn.Sequential(nn.Linear(width, 2 * width), nn.SiLU(), nn.Linear(2 * width, width))
         self.spelling = nn.Embedding(script.VOCABULARY, width)
+        self.aim, self.targets = nn.Linear(width, width), nn.Linear(width, width)
+        self.spots, self.gate = nn.Linear(cells, 2 * POINTERS * CELL), nn.Linear(width, 2 * POINTERS + 1)
         self.confidence = nn.Sequential(nn.Linear(width, 64), nn.SiLU(), nn.Linear(64, 1))
         with torch.no_grad():  # numbers start out like their neighbours, and heat maps cold
             self.get_parameter("unet.head.bias")[:4] = self.box_maps.bias[-8] = -3
             self.tokens.weight[: script.NUMBERS] = fourier(torch.arange(script.NUMBERS), width, 5, 1000)
+            self.targets.bias.fill_(1.0)  # so that place alone can draw the pointer
+            self.keys.bias.fill_(0.5)
             self.spelling.weight.copy_(self.tokens.weight * 0.1)
 
-        sin, cos = fourier(torch.arange(self.LONGEST), HEAD, 4, 8000).chunk(2, -1)
-        rotary = torch.stack([torch.cat([cos, cos], -1), torch.cat([-sin, sin], -1)])
+        periods = torch.logspace(math.log10(4), math.log10(8000), HEAD // 2)
+        rotary = torch.stack(_turns(torch.arange(self.LONGEST)[:, None] * math.tau / periods))
         still = torch.stack([torch.ones_like(rotary[0]), torch.zeros_like(rotary[0])])
         tables = {
             "turns": torch.stack([rotary, rotary, still], 1)[:, :, None, None],  # for queries and keys, not values
             "grid": fourier(torch.arange(script.NUMBERS), 64, 8, 1000),
-            "barred": torch.where(script.ALLOWED, 0, -1e4),
+            "allowed": script.ALLOWED.float(),
             "following": script.FOLLOWING.clone(),
             "back": script.BACK.clone(),
+            "axis": script.AXIS.clone(),
+            "frequencies": _frequencies(width // HEAD),
         }
         for name, table in tables.items():
             self.register_buffer(name, table, persistent=False)
 
     def encode(self, image: Tensor, corner: tuple[int, int] = (0, 0)) -> Encoding:
-        fine, coarse, cells, _ = (level.movedim(1, -1) for level in self.unet.pyramid(F.silu(self.stem(image))))
-        xs, ys = (self.grid[start + 4 :: 8][: cells.shape[1]] for start in corner)
-        places = torch.cat(torch.broadcast_tensors(xs[:, None], ys[None]), -1)
-        memory = _norm(self.remember(_norm(cells)) + 2 * self.locate(places)).flatten(1, 2)
+        fine, coarse, cells, _ = (_norm(level.movedim(1, -1)) for level in self.unet.pyramid(F.silu(self.stem(image))))
+        steps = torch.arange(cells.shape[1], device=image.device) * CELL + CELL // 2
+        x, y = (v.flatten() for v in torch.meshgrid(corner[0] + steps, corner[1] + steps, indexing="ij"))
+        places = torch.cat([self.grid[x], self.grid[y]], -1)
+        memory = _norm(self.remember(cells.flatten(1, 2)) + self.locate(places))
+        view = self.view(torch.stack([x, x, y], -1)[None])
         parts = [_split(part) for part in self.keys(memory).chunk(2 * self.config.layers, -1)]
-        return Encoding(list(zip(parts[::2], parts[1::2], strict=True)), _norm(fine), _norm(coarse), corner)
+        pairs = [(_turned(keys, view), values) for keys, values in zip(parts[::2], parts[1::2], strict=True)]
+        targets = _turned(_split(self.targets(memory)), view).mT.flatten(1, 2)
+        spots = self.spots(cells).unflatten(-1, (2, POINTERS, CELL)).softmax(-1).flatten(-2).movedim(3, 1)
+        return Encoding(
+            pairs, targets, torch.stack([spots[:, 0], spots[:, 1].transpose(1, 2)], 1), fine, coarse, corner
+        )
+
+    def view(self, anchors: Tensor) -> Pair:
+        """The turns of attention from (batch, n, 3) anchors: the latest x, and the x and y where a primitive starts."""
+        latest, x, y = anchors[:, None, :, :, None].float().unbind(3)
+        along_x, along_y, along_sweep = self.frequencies[:, :, None]
+        return _turns(latest * along_x + y * along_y + (x + script.SWEEP * y) * along_sweep)
 
     def maps(self, encoding: Encoding) -> Pair:
         """The dense WALL_MAPS and BOX_MAPS, channels last. They speed up learning, and vet what is decoded."""
@@ -151,8 +202,8 @@ class Parser(nn.Module):
         slots: Tensor,
         places: Tensor,
         cache: tuple[Tensor, Tensor] | None = None,
-    ) -> Tensor:
-        """Hidden states at the (n,) `places` of the (batch, length) `tokens`, whose (batch, n) `slots` are given.
+    ) -> tuple[Tensor, Pair]:
+        """Hidden states and their views at the (n,) `places` of the (batch, length) `tokens`, with (batch, n) `slots`.
 
         `cache` is every layer's store of keys and values, and the (n, used length) mask.
         """
@@ -170,15 +221,32 @@ class Parser(nn.Module):
             + self.slots(slots)
             + self.touch(torch.cat(there, -1)) * (back > 0)[..., None]
         )
+        parts = torch.where(tokens == script.PART, torch.arange(tokens.shape[1], device=tokens.device), 0)
+        start = parts.cummax(1).values[:, (places - 3).clamp(min=0)]
+        x, y = (tokens.gather(1, (start + i) * (start > 0)) * (start > 0) for i in (2, 3))
+        view = self.view(torch.stack([torch.where(self.axis[slots] == 1, tokens[:, places], x), x, y], -1))
         cos, sin = self.turns[..., places, :]
         for index, (layer, memory) in enumerate(zip(self.layers, encoding.memory, strict=True)):
-            h = layer(h, memory, (cos, sin), cache and (cache[0][index], places, cache[1]))
-        return _norm(h)
+            h = layer(h, memory, view, (cos, sin), cache and (cache[0][index], places, cache[1]))
+        return _norm(h), view
 
-    def logits(self, hidden: Tensor) -> Tensor:
-        return F.linear(self.token_head(hidden), self.spelling.weight)
+    def predict(self, encoding: Encoding, hidden: Tensor, view: Pair) -> Pair:
+        """The token head: (batch, n, VOCABULARY) chances of the tokens, and (batch, n, cells) of the pointer's cell."""
+        aim = _turned(_split(self.aim(hidden)), view).transpose(1, 2).flatten(2)
+        cells = (aim @ encoding.targets * 0.125).float().softmax(-1)
+        grid = cells.unflatten(-1, (encoding.spots.shape[2], -1))
+        # (batch, axis, cells along it, n, POINTERS * CELL): the other axis is summed out.
+        bins = torch.stack([grid.movedim(1, 2), grid.permute(0, 3, 1, 2)], 1) @ encoding.spots
+        gate = self.gate(hidden).float().softmax(-1)
+        shares = gate[..., 1:].unflatten(-1, (2, POINTERS)).transpose(1, 2)[:, :, None, :, :, None]
+        pointed = (bins.unflatten(-1, (POINTERS, CELL)) * shares).sum(-2).transpose(2, 3).flatten(3)
+        chances = F.linear(self.token_head(hidden), self.spelling.weight).float().softmax(-1) * gate[..., :1]
+        for axis, start in enumerate(encoding.corner):
+            chances = chances + F.pad(pointed[:, axis], (start, script.VOCABULARY - start - pointed.shape[-1]))
+        return chances + 1e-9, cells
 
-    def draft(self, encoding: Encoding, hidden: Tensor, count: int) -> Tensor:
-        """(batch, n, width) -> (batch, n, count, width): the states that foretell the tokens after the next."""
+    def draft(self, encoding: Encoding, hidden: Tensor, view: Pair, count: int) -> tuple[Tensor, Pair]:
+        """For each of n states, the `count` that foretell the tokens after the next: (batch, n * count, width)."""
         h = self.project(torch.addcmul(self.bias[:count], hidden[:, :, None], self.gain[:count]).flatten(1, 2))
-        return _norm(self.reproject(self.glance(h, encoding.memory[-1]))).unflatten(1, (-1, count))
+        cos, sin = (turn.repeat_interleave(count, 2) for turn in view)
+        return _norm(self.reproject(self.glance(h, encoding.memory[-1], (cos, sin)))), (cos, sin)

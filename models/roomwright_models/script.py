@@ -16,6 +16,7 @@ KINDS = 16
 FIRST_KIND = NUMBERS
 START, STOP, PART, WALL, DOOR, WINDOW, BOX = range(NUMBERS + KINDS, NUMBERS + KINDS + 7)
 VOCABULARY = 280
+SWEEP = 0.37  # primitives are written in order of x + SWEEP * y, so that no two on one axis tie
 TOLERANCE = 2  # bins within which two numbers agree: the paper's tau
 
 # For each field: its unit, what is added to its count of units, and how many tokens it may take from there.
@@ -52,6 +53,8 @@ def _grammar() -> tuple[Tensor, Tensor, Tensor]:
 # ALLOWED[slot, token]. FOLLOWING[slot, token] is the next slot. BACK[slot] is how many tokens back the primitive's
 # latest whole point starts, or 0 if it has none yet.
 ALLOWED, FOLLOWING, BACK = _grammar()
+# For each slot, 1 if it holds a point's x, 2 if its y, and else 0.
+AXIS = torch.tensor([0] * 3 + [(1 + i % 2) * (f is _PLACE) for fields in FIELDS.values() for i, f in enumerate(fields)])
 FIRST_BOX_SLOT = int(FOLLOWING[COMMAND_SLOT, BOX])
 
 

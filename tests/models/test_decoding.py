@@ -47,8 +47,10 @@ def test_the_cache_gives_what_a_whole_pass_gives():
     found, passes = decoding.decode(model, encoding, "ntp")
     tokens = [script.START, *found, script.STOP]
     slots = slots_of(tokens)
-    hidden = model.decode(encoding, torch.tensor([tokens]), slots[None], torch.arange(len(tokens)))
-    assert (model.logits(hidden)[0, :-1] + model.barred[slots[1:]]).argmax(-1).tolist() == tokens[1:]
+    hidden, view = model.decode(encoding, torch.tensor([tokens]), slots[None], torch.arange(len(tokens)))
+    assert (model.predict(encoding, hidden, view)[0][0, :-1] * model.allowed[slots[1:]]).argmax(-1).tolist() == tokens[
+        1:
+    ]
     assert passes == len(found) + 1
 
 

@@ -10,12 +10,12 @@ from torch.nn import functional as F
 
 from roomwright_models import raster, script
 from roomwright_models.decoding import decode
-from roomwright_models.parser import Parser, ParserConfig
+from roomwright_models.parser import CELL, Parser, ParserConfig
 
 from ..core.layout import KINDS, Layout, turn
 from ..synthetic.scans import make_any_scan, seen
 from .loop import Recipe
-from .parser_maps import map_losses
+from .parser_maps import map_losses, weighted_mean
 from .pool import Batch, Example
 
 # Where each sort of primitive lies among an example's rows.
@@ -146,8 +146,7 @@ def _unpadded(rows: Tensor) -> Tensor:
 
 
 def _order(xy: Tensor) -> Tensor:
-    """Primitives are written along a slanted sweep, so that no two on one axis tie."""
-    return xy[..., 0] + 0.37 * xy[..., 1]
+    return xy[..., 0] + script.SWEEP * xy[..., 1]
 
 
 def _script(rows: Tensor) -> Batch:
@@ -164,7 +163,7 @@ def _script(rows: Tensor) -> Batch:
     jitter = (torch.randn(tokens.shape, device=rows.device) * 0.55).round().long()
     fed = torch.where(tokens < script.NUMBERS, (tokens + jitter).clamp(0, script.NUMBERS - 1), tokens)
     used = (slots != script.END_SLOT).sum(1, keepdim=True).clamp(max=length - 1)
-    drafted = (torch.rand(len(rows), min(DRAFTED, length // 10 + 1), device=rows.device) * used).long()
+    drafted = (torch.rand(len(rows), min(DRAFTED, length // 16 + 1), device=rows.device) * used).long()
     return {"tokens": tokens, "slots": slots, "fed": fed, "drafted": drafted}
 
 
@@ -185,41 +184,51 @@ def _image(batch: Batch) -> Tensor:
     return torch.cat([raster.rasterise(some[kept][None], top[None], side) for some, kept, top in each])
 
 
-def _surprise(logits: Tensor, tokens: Tensor) -> Tensor:
+def _surprise(chances: Tensor, tokens: Tensor) -> Tensor:
     """Cross-entropy against a label that spreads to a number's neighbours."""
     offsets = torch.arange(-1, 2, device=tokens.device)
-    near = torch.where(
-        tokens[..., None] < script.NUMBERS, (tokens[..., None] + offsets).clamp(0, 255), tokens[..., None]
-    )
-    return -(logits.float().log_softmax(-1).gather(-1, near) * (0.7 - 0.55 * offsets.abs())).sum(-1)
+    tokens = tokens[..., None]
+    near = torch.where(tokens < script.NUMBERS, (tokens + offsets).clamp(0, script.NUMBERS - 1), tokens)
+    return -(chances.gather(-1, near).log() * (0.7 - 0.55 * offsets.abs())).sum(-1)
 
 
 def losses(model: Parser, batch: Batch) -> dict[str, Tensor]:
     corner = tuple(batch["corner"].tolist()) if "corner" in batch else (0, 0)
     encoding = model.encode(_image(batch), corner)
-    tokens, slots, drafted = batch["tokens"], batch["slots"], batch["drafted"]
-    length = tokens.shape[1] - 1
-    hidden = model.decode(encoding, batch["fed"], slots[:, :-1], torch.arange(length, device=tokens.device))
-    logits, wanted = model.logits(hidden), slots[:, 1:] != script.END_SLOT
-    weight = wanted * torch.where(slots[:, 1:] < script.FIRST_BOX_SLOT, 1.5, 0.75)
+    tokens, slots, drafted = batch["tokens"][:, 1:], batch["slots"][:, 1:], batch["drafted"]
+    places = torch.arange(tokens.shape[1], device=tokens.device)
+    hidden, view = model.decode(encoding, batch["fed"], batch["slots"][:, :-1], places)
+    chances, pointed = model.predict(encoding, hidden, view)
+
+    # The cell of the point that each token belongs to, which teaches the pointer sooner than the token alone does.
+    axis, side = model.axis[slots], encoding.spots.shape[2]
+    x, y = torch.where(axis == 2, tokens.roll(1, 1), tokens), torch.where(axis == 2, tokens, tokens.roll(-1, 1))
+    i, j = (((v - start) // CELL).clamp(0, side - 1) for v, start in zip((x, y), corner, strict=True))
+    cell = i * side + j
+
+    def error(chances: Tensor, pointed: Tensor, tokens: Tensor, cell: Tensor, axis: Tensor) -> Tensor:
+        return (
+            _surprise(chances, tokens) - 0.5 * (axis > 0) * (pointed.gather(-1, cell[..., None])[..., 0] + 1e-9).log()
+        )
 
     steps = torch.arange(1, model.config.heads, device=tokens.device)
-    drafts = model.draft(encoding, hidden.gather(1, drafted[..., None].expand(-1, -1, hidden.shape[-1])), len(steps))
-    ahead = (drafted[..., None] + steps).clamp(max=length - 1).flatten(1)
+    cos, sin = (turn.take_along_dim(drafted[:, None, :, None], 2) for turn in view)
+    drafts, view = model.draft(encoding, hidden.take_along_dim(drafted[..., None], 1), (cos, sin), len(steps))
+    draft_chances, draft_pointed = model.predict(encoding, drafts, view)
+    ahead = (drafted[..., None] + steps).clamp(max=len(places) - 1).flatten(1)
+    draft_error = error(draft_chances, draft_pointed, *(v.gather(1, ahead) for v in (tokens, cell, axis)))
+    first = (chances * model.allowed[slots]).argmax(-1).gather(1, ahead)
+    agreed = script.agree((draft_chances * model.allowed[slots.gather(1, ahead)]).argmax(-1), first)
+    belief = model.confidence(drafts)[..., 0].float()
+    doubt = F.binary_cross_entropy_with_logits(belief, agreed.float(), reduction="none")
 
-    def at_drafts(values: Tensor) -> Tensor:
-        return values.gather(1, ahead).view(drafts.shape[:-1])
-
-    draft_logits, draft_weight = model.logits(drafts), at_drafts(wanted) * HEAD_DECAY**steps
-    first = (logits + model.barred[slots[:, 1:]]).argmax(-1)
-    agreed = script.agree((draft_logits + model.barred[at_drafts(slots[:, 1:])]).argmax(-1), at_drafts(first))
-    doubt = F.binary_cross_entropy_with_logits(
-        model.confidence(drafts)[..., 0].float(), agreed.float(), reduction="none"
-    )
+    wanted = slots != script.END_SLOT
+    weight = wanted * torch.where(slots < script.FIRST_BOX_SLOT, 1.5, 0.75)
+    draft_weight = wanted.gather(1, ahead) * (HEAD_DECAY**steps).repeat(drafted.shape[1])
     return {
-        "next": (_surprise(logits, tokens[:, 1:]) * weight).sum() / weight.sum(),
-        "drafts": 0.6 * (_surprise(draft_logits, at_drafts(tokens[:, 1:])) * draft_weight).sum() / draft_weight.sum(),
-        "confidence": CONFIDENCE_WEIGHT * (doubt * draft_weight).sum() / draft_weight.sum(),
+        "next": weighted_mean(error(chances, pointed, tokens, cell, axis), weight),
+        "drafts": 0.6 * weighted_mean(draft_error, draft_weight),
+        "confidence": CONFIDENCE_WEIGHT * weighted_mean(doubt, draft_weight),
     } | map_losses(*model.maps(encoding), batch["walls"], batch["openings"], batch["boxes"], corner)
 
 

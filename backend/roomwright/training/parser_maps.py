@@ -42,8 +42,8 @@ def _nearest(distance: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     return least, rows.gather(1, index[..., None].expand(-1, -1, rows.shape[-1]))
 
 
-def _mean(values: Tensor, where: Tensor) -> Tensor:
-    return (values * where).sum() / where.sum().clamp(min=1)
+def weighted_mean(values: Tensor, weight: Tensor) -> Tensor:
+    return (values * weight).sum() / weight.sum().clamp(min=1)
 
 
 def _wall_loss(maps: Tensor, centres: tuple[Tensor, Tensor], walls: Tensor, openings: Tensor) -> Tensor:
@@ -57,7 +57,7 @@ def _wall_loss(maps: Tensor, centres: tuple[Tensor, Tensor], walls: Tensor, open
         _heat(to_openings, openings[..., 0] == script.WINDOW, 0.09),
     ]
     distance, nearest = _nearest(to_openings, openings)
-    heights = _mean((maps[..., 4:] - nearest[..., 4:6]).abs().mean(-1), distance < 0.02)
+    heights = weighted_mean((maps[..., 4:] - nearest[..., 4:6]).abs().mean(-1), distance < 0.02)
     return 25 * F.binary_cross_entropy_with_logits(maps[..., :4], torch.stack(heats, -1)) + 0.5 * heights
 
 
@@ -77,4 +77,4 @@ def _box_loss(maps: Tensor, centres: tuple[Tensor, Tensor], boxes: Tensor) -> Te
     centre = F.binary_cross_entropy_with_logits(maps[..., -8], _heat(dx * dx + dy * dy, boxes[..., 0] > 0, 0.16))
     offset = box[..., 1:3] - torch.cat(centres, -1)
     shape = torch.cat([offset, box[..., 4:5].cos(), box[..., 4:5].sin(), box[..., 5:8]], -1)
-    return 4 * kind + 10 * centre + _mean((maps[..., -7:] - shape).abs().mean(-1), covered)
+    return 4 * kind + 10 * centre + weighted_mean((maps[..., -7:] - shape).abs().mean(-1), covered)
