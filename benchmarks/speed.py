@@ -31,7 +31,7 @@ def watched(command: list[str], folder: Path) -> dict[str, Any]:
     result.write_text("{}")
     with (folder / "log.txt").open("w+") as log:
         started = time.perf_counter()
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=log, stderr=log).pid, 0)
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=log).pid, 0)
         wall = time.perf_counter() - started
         if status:
             log.seek(0)
@@ -91,9 +91,7 @@ def main() -> int:
             return "" if seconds is None else f"{seconds * factor:.{3 if seconds < 0.1 else 2 if seconds < 10 else 1}f}"
 
         scaling = f"multiplied by {factor:.2f} to stand for {REFERENCE_GFLOPS}" if factor != 1 else "as measured"
-        print(
-            f"Device: {machine['device']}. CPU: {machine['threads']} threads, {machine['gflops']:.0f} GFLOP/s."
-        )
+        print(f"Device: {machine['device']}. CPU: {machine['threads']} threads, {machine['gflops']:.0f} GFLOP/s.")
         print(f"Times are in seconds, {scaling}.\n")
         print("| case | through | start | first job | second job | first walls | decoding | peak GB |")
         print("|---|---|--:|--:|--:|--:|--:|--:|")

@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 
 import roomwright
 from roomwright import cli
@@ -141,4 +142,4 @@ def test_a_blockout_in_centimetres_with_y_up_is_converted_when_told(flat):
 def test_a_scan_to_extend_is_converted_as_parse_converts_it(home):
     points = home[0].points
     standing = converted(Scene(points=points[:, [0, 2, 1]] * [100, 100, -100]), None, None).points
-    np.testing.assert_allclose(np.median(standing, 0), np.median(points, 0), atol=0.15)
+    assert len(standing) > len(points) / 2 and cKDTree(points).query(standing[::100])[0].max() < 1e-4

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from . import files
+from . import files, styles
 from .conversion import converted
 from .core.blocks import with_blocks
 from .core.errors import InputError
@@ -35,6 +35,8 @@ def parse(
     """The walls, openings, rooms and furniture blocks of a scan. `up` and `unit` are found unless given."""
 
     def run(job: Any, scene: Scene) -> Scene:
+        if scene.layout.walls and not (scene.parts or len(scene.points)):
+            raise InputError("That is a layout already, not a scan. `roomwright convert` writes it in another format.")
         return job.parse(scene, decode=decode, up=up, unit=unit, report=report)
 
     return _run("parsing", run, scan, out, ceilings=ceilings)
@@ -112,7 +114,7 @@ def _run(
     opened = time.perf_counter()
     scene = source if isinstance(source, Scene) else read(source, blocks=False)
     if frame:
-        scene = converted(scene, *frame)
+        scene = converted(scene, *frame, indoors=styles.find(style or "home").kind == "rooms")
         scene = scene if isinstance(source, Scene) else with_blocks(scene)
     reading = time.perf_counter() - opened
 
@@ -124,6 +126,8 @@ def _run(
     result = run(job, scene)
     result = replace(result, notes=tuple(dict.fromkeys(scene.notes + result.notes)))
     if out is not None and writes:
+        if not result.parts and result.layout == Layout():
+            raise InputError(" ".join([*result.notes[-1:], f"{out} was not written."]))
         write(result if Path(out).suffix.lower() in files.MESH_SUFFIXES else _with_filled(result, scene), out, ceilings)
     return replace(result, stats=result.stats | {"seconds": reading + time.perf_counter() - started})
 

@@ -1,6 +1,7 @@
 """The `roomwright` command. Everything heavy is imported inside the command that needs it."""
 
 import json
+import os
 import signal
 import sys
 from collections.abc import Callable
@@ -206,16 +207,22 @@ def _interrupted(number: int, frame: object) -> None:
     raise SystemExit(128 + number)
 
 
+def _explain(error: Exception) -> str:
+    text = " ".join(str(error).split())
+    # WeightsError goes by name, because importing it would import torch.
+    if isinstance(error, InputError | OSError) or type(error).__name__ == "WeightsError":
+        return text
+    if isinstance(error, MemoryError) or "allocate memory" in text or "out of memory" in text:
+        return "out of memory. Try a smaller scan or region."
+    return f"failed ({type(error).__name__}: {text[:200]}). Try `roomwright doctor`; ROOMWRIGHT_DEBUG=1 shows more."
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, _interrupted)
     signal.signal(signal.SIGTERM, _interrupted)
     try:
         app(prog_name="roomwright")
-    except (InputError, OSError) as error:
-        sys.exit(f"roomwright: {error}")
-    except MemoryError:
-        sys.exit("roomwright: out of memory. Try a smaller scan or region.")
-    except ValueError as error:
-        if not isinstance(error, import_module("roomwright_models.storage").WeightsError):
+    except Exception as error:
+        if os.environ.get("ROOMWRIGHT_DEBUG"):
             raise
-        sys.exit(f"roomwright: {error}")
+        sys.exit(f"roomwright: {_explain(error)}")

@@ -11,10 +11,10 @@ from .parsing.levelling import checked_scale, checked_up, level
 from .parsing.levelling.stance import UPS, UPSIDE_DOWN
 
 
-def converted(scene: Scene, up: str | None, unit: str | None) -> Scene:
-    """A scan's axis, unit and tilt are found as Parse finds them. Meshes change only as `up` and `unit` say."""
+def converted(scene: Scene, up: str | None, unit: str | None, indoors: bool = True) -> Scene:
+    """A room scan's axis, unit and tilt are found as Parse finds them. The rest changes only as `up` and `unit` say."""
     axis, scale = checked_up(up), checked_scale(unit)
-    if len(scene.points) and not scene.parts:
+    if indoors and len(scene.points) and not (scene.parts or scene.layout.walls):
         try:
             return _levelled(scene, up, unit)
         except InputError:  # Points need not be a room for a region to be grown beside them.
