@@ -8,6 +8,7 @@ that it may take, so "some floor" and "a wall, perhaps with a door" are as easy 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -50,7 +51,8 @@ def bits(masks: Tensor) -> Tensor:
     return (masks.short()[..., None] & 2 ** torch.arange(CLASSES, dtype=torch.short, device=masks.device)).bool()
 
 
-def undecided(masks: Tensor) -> Tensor:
+def undecided(masks: Any) -> Any:
+    """Which sites may take more than one class, in a tensor or an array."""
     return masks & (masks - 1) > 0
 
 

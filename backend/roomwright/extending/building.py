@@ -97,8 +97,10 @@ def _from_the_cut(wall: Wall, stubs: Sequence[Wall]) -> Wall:
     return wall
 
 
-def purpose_of(shape: Polygon, lattice: Lattice, plan: np.ndarray) -> str:
-    """What most of the plan's cells in the shape are for."""
+def purpose_of(shape: Polygon, lattice: Lattice, plan: np.ndarray, given: str = "") -> str:
+    """What most of the plan's cells in the shape are for, unless a purpose that the models know is given."""
+    if given in PURPOSES:
+        return given
     x, y = (places[1::2] for places in lattice.places)
     left, low, right, high = shape.bounds
     rows, columns = (slice(*np.searchsorted(p, span)) for p, span in ((x, (left, right)), (y, (low, high))))
@@ -109,7 +111,7 @@ def purpose_of(shape: Polygon, lattice: Lattice, plan: np.ndarray) -> str:
 
 def build_rooms(context: Context, site: Site, lattice: Lattice, plan: np.ndarray, walls: list[Wall]) -> list[Room]:
     every = [*walls, *context.walls]
-    shapes = [part for shape in enclosed(every, [site.shape.boundary]) for part in [shape] if part.area > 0.05]
+    shapes = [shape for shape in enclosed(every, [site.shape.boundary]) if shape.area > 0.05]
     shapes = [shape for shape in shapes if site.shape.contains(shape.representative_point())]
     # Noding leaves hairs where a wall starts a hair's breadth from the floor's edge.
     shapes = [part.simplify(2e-3) for shape in shapes for part in pieces(grown(grown(shape, -5e-3), 5e-3))]

@@ -8,7 +8,7 @@ import shapely
 from shapely import Polygon
 
 from ..core.layout import Block, Layout, Opening, Region, Wall, turn
-from ..core.scene import Scene, merge
+from ..core.scene import Report, Scene, merge, silent
 from ..parsing.levelling import main_direction
 from ..rooms import enclosed, floor_shape
 from . import tracing
@@ -45,7 +45,7 @@ class Context:
         return layout.moved(self.angle, self.origin)
 
 
-def survey(scene: Scene, region: Region) -> Context:
+def survey(scene: Scene, region: Region, report: Report = silent) -> Context:
     half = np.array(region.size) / 2 + REACH
     layout = scene.layout.moved(shift=(-region.centre[0], -region.centre[1], 0.0)).moved(-region.angle)
     layout = _within(layout, shapely.box(*-half, *half))
@@ -54,7 +54,7 @@ def survey(scene: Scene, region: Region) -> Context:
     z, traced = _floor_height(layout, outline, region.z), tracing.Traced()
     if len(triangles) or len(points):
         z, ceiling = tracing.floor_and_ceiling(triangles, points, half, z)
-        traced = tracing.trace(triangles - [0, 0, z], points - [0, 0, z], ceiling - z, half, half - REACH + 1.5)
+        traced = tracing.trace(triangles - [0, 0, z], points - [0, 0, z], ceiling - z, half, half - REACH + 1.5, report)
     z = z or 0.0
     layout = _storey(layout.moved(shift=(0.0, 0.0, -z)))
 

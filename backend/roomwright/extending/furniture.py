@@ -1,6 +1,10 @@
-"""Runs the furnisher over rooms in batches. A piece that does not fit where it was written is written again."""
+"""Runs the furnisher over rooms in batches. A piece that does not fit where it was written is written again.
+
+Each room is written a few times over, and keeps the most complete attempt.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 
 import numpy as np
 import torch
@@ -12,20 +16,27 @@ from roomwright_models.furnisher import Furnisher, Rooms
 
 from ..core.layout import KINDS
 from . import placing
-from .space import Brief, Space
+from .space import COVER, Brief, Space, overlap
 
-PROPOSALS = 24
+PROPOSALS = 16
 TEMPERATURE = 0.9
-MOST_ROOMS = 48  # in a batch: under 100 MB on any device
+ATTEMPTS = 4
+MOST_ROOMS = 16  # in a batch: under 100 MB on any device
 PATIENCE = 2  # failures, after which a kind is not offered until another piece has been placed
-MOST_FAILURES = 8  # in a row
+MOST_FAILURES = 6  # in a row
+KITCHEN = ("stove", "washbasin", "fridge", "cabinet")
+# What a room should hold, the most telling first.
+NEEDS = {"living": ("sofa", "table"), "bedroom": ("bed", "wardrobe"), "bathroom": ("toilet", "washbasin")}
+NEEDS |= {"dining": ("table",), "meeting": ("table",), "study": ("desk",), "office": ("desk",)}
 
 
 class _Writer:
     """One room's side of the exchange: what the model reads next, and which of its proposals stands."""
 
-    def __init__(self, space: Space, brief: Brief) -> None:
-        self.space, self.view = space, placing.View(space, brief)
+    def __init__(self, view: placing.View, brief: Brief) -> None:
+        space = copy(view.space)
+        self.space, self.view, self.brief = space, view, brief
+        self.target, self.misses = COVER[space.purpose] * brief.density, 0
         self.anchors = self.view.anchors
         self.groups = np.full(len(self.anchors), -1)
         self.given, self.read = len(space.boxes), 0
@@ -35,7 +46,38 @@ class _Writer:
     def bias(self) -> np.ndarray:
         bias = np.where(self.failures >= PATIENCE + 2 * (self.read < 3), -20.0, 0.0)
         bias[len(KINDS) + 1 :] = -1e4
+        # Refused pieces would leave rooms emptier than those that the model learned from.
+        bias[model.STOP] = np.clip(12 * (self.space.covered / self.target - 0.9), -4, 3)
         return bias.astype(np.float32)
+
+    def merit(self) -> float:
+        """High for a room that holds what it is for, whose tables have chairs, and that is as full as was asked."""
+        space = self.space
+        kinds = np.array(KINDS)[space.kinds]
+        cooks = space.purpose == "kitchen" or (space.purpose == "living" and self.brief.cooks)
+        needs = [*NEEDS.get(space.purpose, ()), *KITCHEN * cooks]
+        held = sum((kind in kinds) * (2 if number else 4) for number, kind in enumerate(needs))
+        surplus = sum(max((kinds == kind).sum() - 1, 0) for kind in ("bed", "bath", "toilet", "stove", "fridge"))
+        stray = sum(
+            kind not in needs and kind != "washbasin" for kind in set(kinds) & {"bed", "toilet", "stove", "fridge"}
+        )
+        return (
+            held
+            - 2 * surplus
+            - 3 * stray
+            - 1.5 * self.unseated()
+            - 0.1 * self.misses
+            - 3 * abs(space.covered / self.target - 1)
+        )
+
+    def unseated(self) -> int:
+        """How many chairs are missing from desks and dining tables, or stand at none."""
+        space = self.space
+        kinds, (width, depth) = np.array(KINDS)[space.kinds], space.boxes[:, 2:4].T
+        dining = (kinds == "table") & (space.heights > 0.65) & (depth > 0.6)
+        wanted = np.where(kinds == "desk", 1, dining * np.maximum(2, width // 0.6))
+        at = overlap(space.boxes[kinds == "chair"], space.boxes[wanted > 0]) > -0.2
+        return int(np.maximum(wanted[wanted > 0] - at.sum(0), 0).sum() + (~at.any(1)).sum())
 
     def take(self, proposals: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
         """The fields and the anchor's box of the next piece, if there is one now."""
@@ -57,6 +99,7 @@ class _Writer:
                 self.failures[:] = 0
                 return proposals[i], self.view.local(self.anchors[anchors[i : i + 1]])[0]
         self.failures[kind] += 1
+        self.misses += 1
         self.done = self.failures.sum() >= MOST_FAILURES
         return None
 
@@ -73,15 +116,17 @@ class _Writer:
 
 def furnish(
     network: Furnisher, spaces: Sequence[Space], briefs: Sequence[Brief], seed: int, tick: Callable[[], None]
-) -> Iterator[int]:
-    """Fills the spaces, and yields how many are done after each batch."""
+) -> Iterator[list[Space]]:
+    """Furnished copies of the spaces, a batch at a time."""
     device = next(network.parameters()).device
     generator = torch.Generator(device).manual_seed(seed)
     for first in range(0, len(spaces), MOST_ROOMS):
         batch = zip(spaces[first : first + MOST_ROOMS], briefs[first : first + MOST_ROOMS], strict=True)
+        views = [(placing.View(space, brief), brief) for space, brief in batch]
+        rooms = [[_Writer(view, brief) for _ in range(ATTEMPTS)] for view, brief in views]
         with torch.inference_mode(), mixed_precision(device):
-            _write(network, [_Writer(space, brief) for space, brief in batch], generator, tick)
-        yield min(first + MOST_ROOMS, len(spaces))
+            _write(network, [writer for writers in rooms for writer in writers], generator, tick)
+        yield [max(writers, key=_Writer.merit).space for writers in rooms]
 
 
 def _write(network: Furnisher, writers: list[_Writer], generator: torch.Generator, tick: Callable[[], None]) -> None:

@@ -10,19 +10,21 @@ import shapely
 
 from roomwright_models import storage
 from roomwright_models.furnisher import Furnisher
-from roomwright_models.plan import UNDRAWN, Planner
+from roomwright_models.plan import Planner
 
 from .. import styles
 from ..core.errors import InputError
 from ..core.layout import Block, Layout, Opening, Region, Wall, upright_pose
 from ..core.meshes import block_mesh
 from ..core.scene import Part, Report, Scene, silent
+from ..parsing import job as parsing
 from ..rooms import floor_shape
 from . import building, furniture, repair
 from .context import Context, survey
 from .lattice import STYLES, Lattice, draw_known
 from .openings import Openings, open_seams
 from .outpainting import outpaint
+from .settling import settled
 from .site import Site, find_site
 from .space import Brief, Space
 from .vacancies import find_spaces
@@ -30,6 +32,7 @@ from .vacancies import find_spaces
 LEVELS = ("walls", "blocks", "detail")
 SHORTEST, LONGEST, LARGEST, FURTHEST = 1.5, 300.0, 20_000.0, 1e8  # m, m, m², m from the origin
 DENSEST = 2.0
+STEPS = (32, 12)  # for each patch, in the two drawings
 ABOVE_GROUND = 0.004  # new floors clear a floor that lies under the whole region
 KITCHEN_REACH = 9.0  # a living room with no kitchen this near holds its own
 
@@ -43,6 +46,7 @@ def warm(style: str = "") -> None:
 
     storage.ready(Planner, storage.shipped("plan"))
     storage.ready(Furnisher, storage.shipped("furnisher"))
+    parsing.warm()
     refining.warm()
 
 
@@ -73,20 +77,18 @@ def extend(
     seed %= 2**63
     progress = _Progress(report, {"walls": (0.95, 1.0), "blocks": (0.7, 1.0), "detail": (0.45, 0.65)}[level])
     progress.tell(0.0, "Reading the scene")
-    context = survey(scene, region)
+    context = survey(scene, region, report)
     site = find_site(context, open_edges)
     if site.shape.is_empty and not context.rooms:
         raise InputError("There is no space for a room in the region. Make it larger, or move it.")
     lattice = draw_known(context, site)
     lifted = replace(context, origin=(*context.origin[:2], context.origin[2] + ABOVE_GROUND * context.on_ground))
-    drawn, chances = _draw(lifted, site, lattice, STYLES.index(style), seed, progress)
-
-    plan = repair.repair(lattice, drawn)
+    plan, chances, repaired = _draw(lifted, site, lattice, STYLES.index(style), seed, progress)
     layout, stats, notes = _build(context, site, lattice, plan, chances, scene.layout, progress)
-    stats["repaired_walls"] = repair.changed_share(lattice, drawn, plan)
+    stats["repaired_walls"] = repaired
     if level != "walls" and density > 0:
         progress.tell(progress.ends[0], "Furnishing", lifted.to_world(layout))
-        old = [replace(r, purpose=r.purpose or building.purpose_of(r.shape, lattice, plan)) for r in context.rooms]
+        old = [replace(r, purpose=building.purpose_of(r.shape, lattice, plan, r.purpose)) for r in context.rooms]
         layout = _furnished(lifted, layout, find_spaces(context, layout, old), scene, density, style, seed, progress)
     if not (layout.walls or layout.rooms or layout.blocks):
         notes.append("The region holds nothing but finished rooms, so nothing was added.")
@@ -136,30 +138,42 @@ class _Progress:
         return now - self.shown > 0.1 * (now - self.began)
 
 
+def _next_id(taken: Sequence) -> int:
+    return max([-1, *(item.id for item in taken)]) + 1
+
+
 def _numbered(items: Sequence, taken: Sequence = ()) -> tuple:
-    first = max([-1, *(item.id for item in taken)]) + 1
+    first = _next_id(taken)
     return tuple(replace(item, id=first + number) for number, item in enumerate(items))
 
 
 def _draw(
     context: Context, site: Site, lattice: Lattice, style: int, seed: int, progress: _Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """The model's plan, and each site's chance of being a door."""
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The plan, each site's chance of being a door, and the share of its walls that had to be repaired.
 
-    def show(walls: list[Wall]) -> None:
-        progress.tell(0.0, "Drawing the plan", context.to_world(Layout(_numbered([*site.outer, *walls]))))
-
-    def tick(share: float) -> None:
-        progress.tell(share * progress.ends[0] * 0.95, "Drawing the plan")
-
-    show([])
+    The model draws twice: first everything, then the purposes and openings again, knowing the repaired walls.
+    """
     x, y = lattice.places
     wanted = shapely.contains_xy(shapely.Polygon(context.region.corners).buffer(0.3), x[:, None], y)
-    drawn = np.full(lattice.masks.shape, UNDRAWN), np.zeros(lattice.masks.shape)
-    for drawn in outpaint(storage.ready(Planner, storage.shipped("plan")), lattice.masks, wanted, style, seed, tick):
-        if progress.due():
-            show(building.sketch_walls(site, lattice, drawn[0]))
-    return np.where(drawn[0] == UNDRAWN, 0, drawn[0]), drawn[1]
+    model, stage, total = storage.ready(Planner, storage.shipped("plan")), "Drawing the plan", sum(STEPS)
+
+    def show(walls: list[Wall]) -> None:
+        progress.tell(0.0, stage, context.to_world(Layout(_numbered([*site.outer, *walls]))))
+
+    def drawn(masks: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:
+        def watch(share: float, classes: np.ndarray | None) -> None:
+            progress.tell((sum(STEPS[:number]) + share * STEPS[number]) / total * progress.ends[0] * 0.95, stage)
+            if classes is not None and not number and progress.due():
+                show(building.sketch_walls(site, lattice, classes))
+
+        return outpaint(model, masks, wanted, style, seed + number, STEPS[number], watch)
+
+    show([])
+    first, _ = drawn(lattice.masks, 0)
+    walls = repair.repair(lattice, first)
+    plan, chances = drawn(settled(lattice, walls), 1)
+    return plan, chances, repair.changed_share(lattice, first, walls)
 
 
 def _build(
@@ -210,23 +224,23 @@ def _furnished(
     kitchens = [space.clear for space in spaces if space.purpose == "kitchen"]
     kitchens += [room.shape for room in context.rooms if room.purpose == "kitchen"]
     kitchens += [shapely.Point(block.base[:2]) for block in context.blocks if block.kind == "stove"]
+    # The artist's rooms do not say what they are for, so any of them may be the kitchen.
+    kitchens += [room.shape for room in context.rooms if not room.ours and len(context.things)]
     near, office = shapely.STRtree(kitchens), style == "office"
     briefs = [
         Brief(density, not (office or len(near.query(s.clear, "dwithin", KITCHEN_REACH))), office) for s in spaces
     ]
-    given, (start, end) = [len(space.boxes) for space in spaces], progress.ends
-
-    def so_far() -> Layout:
-        blocks: list[Block] = [
-            b for space, count in zip(spaces, given, strict=True) for b in space.blocks(0.0, 0, count)
-        ]
-        return replace(layout, blocks=_numbered(blocks, scene.layout.blocks))
-
-    network = storage.ready(Furnisher, storage.shipped("furnisher"))
-    for done in furniture.furnish(network, spaces, briefs, seed, lambda: progress.tell(start, "Furnishing")):
-        preview = context.to_world(so_far()) if progress.due() or done == len(spaces) else None
+    network, (start, end) = storage.ready(Furnisher, storage.shipped("furnisher")), progress.ends
+    blocks: list[Block] = []
+    done, first = 0, _next_id(scene.layout.blocks)
+    for batch in furniture.furnish(network, spaces, briefs, seed, lambda: progress.tell(start, "Furnishing")):
+        for space in batch:
+            blocks += space.blocks(0.0, first + len(blocks), len(spaces[done].boxes))
+            done += 1
+        layout = replace(layout, blocks=tuple(blocks))
+        preview = context.to_world(layout) if progress.due() or done == len(spaces) else None
         progress.tell(start + (end - start) * done / len(spaces), "Furnishing", preview)
-    return so_far()
+    return layout
 
 
 def _markers(context: Context, doors: list[Opening]) -> tuple[Part, ...]:

@@ -24,6 +24,7 @@ from .space import Gap
 
 OUTSIDE = -1
 DOOR_WIDTH, NARROWEST_DOOR, DOOR_HEIGHT = 0.85, 0.68, 2.05
+ENTRANCE_AREA = 80.0  # m² to a front door
 CASING = 0.07  # stays free beside an opening
 DARK = ("bathroom", "closet", "hall")  # need no window
 
@@ -137,6 +138,14 @@ class Openings:
         outward = sight - grown(self.shapes[border.rooms[1]], 0.05)
         return border.rooms[0] == OUTSIDE and not len(self.tree.query(outward, "intersects"))
 
+    def _is_shared(self, room: int) -> bool:
+        return room == OUTSIDE or PRIVACY.get(self.purposes[room], PRIVATE) < PRIVATE
+
+    def _may_enter(self, room: int) -> bool:
+        """Whether the building could do with another front door, into this room."""
+        entrances = sum(pair[0] == OUTSIDE for pair in self.with_door) + bool(self.context.rooms)
+        return self._is_shared(room) and entrances < self.site.shape.area / ENTRANCE_AREA
+
     def copy_from(self, plan: np.ndarray) -> None:
         """Each run of door or window edges goes to the nearest place that it fits, in a new wall."""
         borders = [border for border in self.borders if not border.old and border.wall.height > 1.9]
@@ -150,8 +159,10 @@ class Openings:
                     continue
                 along, room = border.wall.local(centre)[0], border.stop - border.start
                 if kind == DOOR:
-                    width = min(DOOR_WIDTH if run.length < 1.3 else round(min(run.length - 0.2, 2.2), 1), room)
+                    wide = run.length > 1.3 and all(self._is_shared(each) for each in border.rooms)
+                    width = min(round(min(run.length - 0.2, 2.0), 1) if wide else DOOR_WIDTH, room)
                     wanted = width >= NARROWEST_DOOR and border.rooms not in self.with_door
+                    wanted &= border.rooms[0] != OUTSIDE or self._may_enter(border.rooms[1])
                 else:
                     width = min(round(max(run.length, 0.6), 1), room - 0.1)
                     wanted = width >= 0.5

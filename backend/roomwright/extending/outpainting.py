@@ -1,13 +1,12 @@
 """Draws a plan of any size, patch by patch with half a patch of overlap."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
-from roomwright_models.plan import PATCH, UNDRAWN, Planner, complete
+from roomwright_models.plan import OUTSIDE, PATCH, UNDRAWN, Planner, complete, undecided
 
-STEPS = 32
 TEMPERATURE = 0.9
 UNSURE = 4  # cells at a patch's far edges, which saw nothing beyond them, are left to the next patch
 MOST_PATCHES = 32  # in a batch: under 100 MB on any device
@@ -29,15 +28,25 @@ def waves(cells: tuple[int, int]) -> list[list[tuple[int, int]]]:
 
 
 def outpaint(
-    model: Planner, masks: np.ndarray, wanted: np.ndarray, style: int, seed: int, tick: Callable[[float], None]
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """After each batch, the classes so far and each site's chance of being a door. `tick` gets the share done.
+    model: Planner,
+    masks: np.ndarray,
+    wanted: np.ndarray,
+    style: int,
+    seed: int,
+    steps: int,
+    watch: Callable[[float, np.ndarray | None], None],
+) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and each site's chance of being a door. Patches with no `wanted` site to draw are skipped.
 
-    Patches in which no `wanted` site is left to draw are skipped.
+    `watch` gets the share done at every step, and after each batch the classes so far.
     """
     device = next(model.parameters()).device
     generator = torch.Generator(device).manual_seed(seed)
-    masks, classes, doors = masks.copy(), np.full(masks.shape, UNDRAWN), np.zeros(masks.shape, np.float32)
+    masks, classes, doors = (
+        masks.copy(),
+        np.where(undecided(masks), UNDRAWN, np.log2(masks).astype(int)),
+        np.zeros(masks.shape, np.float32),
+    )
     cells = masks.shape[0] // 2, masks.shape[1] // 2
     groups = waves(cells)
     done, total = 0.0, sum(map(len, groups))
@@ -52,10 +61,10 @@ def outpaint(
             batch = torch.from_numpy(np.stack([masks[window(start)] for start in todo])).to(device)
 
             def step(share: float, done: float = done, count: int = len(group)) -> None:
-                tick((done + share * count) / total)
+                watch((done + share * count) / total, None)
 
             drawn, chances = complete(
-                model, batch, batch.new_full((len(todo),), style), generator, STEPS, TEMPERATURE, step
+                model, batch, batch.new_full((len(todo),), style), generator, steps, TEMPERATURE, step
             )
             for start, patch, chance in zip(todo, drawn.cpu().numpy(), chances.cpu().numpy(), strict=True):
                 kept = window(start, UNSURE)
@@ -63,5 +72,6 @@ def outpaint(
                 part = tuple(slice(count) for count in fresh.shape)
                 classes[kept][fresh], doors[kept][fresh] = patch[part][fresh], chance[part][fresh]
                 masks[kept] = 1 << classes[kept]
-            yield classes, doors
         done += len(group)
+        watch(done / total, classes)
+    return np.where(classes == UNDRAWN, OUTSIDE, classes), doors

@@ -21,6 +21,9 @@ TUCK = 0.2  # how far a seat may go under a table
 # The depth kept clear before a piece, so that it can be used.
 REACH = {"bed": 0.45, "wardrobe": 0.65, "sofa": 0.3, "armchair": 0.3, "cabinet": 0.6, "bookcase": 0.55}
 REACH |= {"fridge": 0.75, "stove": 0.75, "washbasin": 0.55, "toilet": 0.5, "bath": 0.4, "nightstand": 0.3}
+# The share of a room's clear floor that is covered at density 1.
+COVER = {"living": 0.33, "bedroom": 0.42, "kitchen": 0.36, "dining": 0.3, "bathroom": 0.36, "hall": 0.06}
+COVER |= {"closet": 0.4, "study": 0.34, "office": 0.33, "meeting": 0.32}
 
 _REACH = np.array([REACH.get(kind, 0.0) for kind in KINDS])
 _SEAT = np.isin(KINDS, ("chair", "stool"))

@@ -8,15 +8,17 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 from shapely import Polygon
 
+from ..core.errors import InputError
 from ..core.layout import Opening, Wall
-from ..core.scene import Mesh, sample_surface
+from ..core.scene import Mesh, Report, Scene, sample_surface
+from ..parsing.job import parse
 from . import faces
 from .shapes import bodies, closed, pieces
 
 PER_M2 = 450  # points sampled on meshes
 PIXEL = 0.1
 HIGHEST_CUT = 2.3  # above doors and wardrobes, yet below most ceilings
-MOST_FLOOR_TRIANGLES = 4000  # a floor of more is a scanned one
+FEWEST_POINTS = 500  # of a scan
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,9 @@ def floor_and_ceiling(
     return floor, exactly(above[0]) if len(above) else np.inf
 
 
-def trace(triangles: np.ndarray, points: np.ndarray, ceiling: float, half: np.ndarray, near: np.ndarray) -> Traced:
+def trace(
+    triangles: np.ndarray, points: np.ndarray, ceiling: float, half: np.ndarray, near: np.ndarray, report: Report
+) -> Traced:
     """Of geometry whose floor is at z = 0. It is read within `half` of the origin, and its things within `near`."""
     cloud = np.concatenate([surface_points(triangles, half), triangles[:, 0], points])
     cloud = cloud[(np.abs(cloud[:, :2]) < half).all(1) & (cloud[:, 2] > -0.1) & (cloud[:, 2] < min(ceiling + 0.02, 12))]
@@ -96,33 +100,48 @@ def trace(triangles: np.ndarray, points: np.ndarray, ceiling: float, half: np.nd
     tall = tops[bands.sum(1) >= 6]
     height = min(ceiling, np.quantile(tall, 0.8, method="higher")) if len(tall) > 3 else 0.0
 
-    walls: list[Wall] = []
-    exact = len(points) == 0
-    if height > 1.7:
-        z = min(height - 0.15, HIGHEST_CUT)
-        cut = faces.cut_mesh(triangles, z)
-        within = (np.abs(cut.points) < half).all(1)
-        slab = points[np.abs(points[:, 2] - z + 0.1) < 0.14, :2]
-        exact &= cut.exact
-        if cut.exact:
-            walls += faces.pair_faces(faces.find_faces(faces.Cut(cut.points[within], cut.along[within], True)), True)
-        else:
-            slab = np.concatenate([slab, cut.points[within]])
-        walls += faces.pair_faces(faces.find_faces(faces.cut_points(slab)), False)
-    tops = ndimage.maximum_filter(tops.reshape(shape), 3)
-    walls = [replace(wall, height=_height(wall, tops, half, height)) for wall in walls]
-    walls = [replace(w, id=-1 - i) for i, w in enumerate(walls) if w.height > min(height - 0.1, 2.42)]
-
     body = cloud[(cloud[:, 2] > 0.12) & (cloud[:, 2] < 1.9) & (np.abs(cloud[:, :2]) < near).all(1)]
-    openings, loose = _openings(walls, body, near, exact)
-    level = triangles[(np.abs(triangles[..., 2]) < 0.03).all(1), :, :2]
-    if exact and len(level) < MOST_FLOOR_TRIANGLES:
-        shapes = shapely.polygons(level)
-        floor = shapely.union_all(shapes[shapely.area(shapes) > 1e-4], grid_size=1e-4) & shapely.box(*-half, *half)
-    else:
+    report(0.0, "Reading the scene", None)
+
+    cut = faces.cut(triangles, min(height - 0.15, HIGHEST_CUT)) if height > 1.7 else np.empty((0, 2, 2))
+    level = triangles[(np.abs(triangles[..., 2]) < 0.03).all(1)]
+    sloping = np.ptp(level[..., 2], axis=1) > 1e-4
+    areas = shapely.area(shapes := shapely.polygons(level[..., :2]))
+    uneven = areas[sloping].sum() > 0.5 * areas.sum()
+    if len(points) > FEWEST_POINTS or not faces.is_modelled(cut) or uneven:
+        walls, openings = _parsed(cloud, report) if height > 1.7 else ([], [])
         seen = bands[:, :4].any(1) | (bands[:, 7] & np.isfinite(ceiling))
-        floor = _outline(seen.reshape(shape), half, walls)
-    return Traced(tuple(walls), tuple(openings), floor, _things(body[loose, :2]))
+        floor, margin = _outline(seen.reshape(shape), half, walls), 0.1
+    else:
+        walls = faces.pair_faces(faces.find_faces(_clipped(cut, half)))
+        tops = ndimage.maximum_filter(tops.reshape(shape), 3)
+        walls = [replace(wall, height=_height(wall, tops, half, height)) for wall in walls]
+        walls = [replace(w, id=-1 - i) for i, w in enumerate(walls) if w.height > min(height - 0.1, 2.42)]
+        openings = _openings(walls, body, near)
+        floor = shapely.union_all(shapes[areas > 1e-4], grid_size=1e-4) & shapely.box(*-half, *half)
+        margin = 0.06
+    loose = body[~shapely.contains_xy(shapely.union_all(bodies(walls, margin)), body[:, :2]), :2]
+    return Traced(tuple(walls), tuple(openings), floor, _things(loose))
+
+
+def _clipped(cut: np.ndarray, half: np.ndarray) -> np.ndarray:
+    lines = shapely.clip_by_rect(shapely.linestrings(cut), *-half, *half)
+    return shapely.get_coordinates(lines[shapely.length(lines) > 1e-3]).reshape(-1, 2, 2)
+
+
+def _parsed(cloud: np.ndarray, report: Report) -> tuple[list[Wall], list[Opening]]:
+    """The walls and openings that Parse finds in a scan."""
+    try:
+        layout = parse(
+            Scene(points=cloud), up="z", unit="m", report=lambda *_: report(0.0, "Finding walls", None)
+        ).layout
+    except InputError:  # a scan without a room in it is only something to keep clear of
+        return [], []
+    walls = [
+        replace(w, id=-1 - w.id, z=0.0, thickness=max(w.thickness, faces.ONE_FACE)) for w in layout.walls if w.z < 1
+    ]
+    ids = {wall.id for wall in walls}
+    return walls, [replace(o, wall=-1 - o.wall) for o in layout.openings if -1 - o.wall in ids]
 
 
 def _height(wall: Wall, tops: np.ndarray, half: np.ndarray, usual: float) -> float:
@@ -131,34 +150,27 @@ def _height(wall: Wall, tops: np.ndarray, half: np.ndarray, usual: float) -> flo
     return float(usual) if abs(own - usual) < 0.08 else own
 
 
-def _openings(walls: list[Wall], body: np.ndarray, near: np.ndarray, exact: bool) -> tuple[list[Opening], np.ndarray]:
-    """The doors and windows, which show as stretches without a face; and which points of `body` are on no wall."""
-    openings, loose, tree = [], np.ones(len(body), bool), cKDTree(body[:, :2], balanced_tree=False, compact_nodes=False)
+def _openings(walls: list[Wall], body: np.ndarray, near: np.ndarray) -> list[Opening]:
+    """Doors and windows are the stretches of a wall where its faces have no points. A shut leaf lies off them."""
+    openings, tree = [], cKDTree(body[:, :2], balanced_tree=False, compact_nodes=False)
     for wall in walls:
         places = np.linspace(wall.a, wall.b, int(wall.length / 0.05) + 2)
-        read = (np.abs(places) < near - 0.3).all(1)
-        close = np.array(tree.query_ball_point(places.mean(0), wall.length / 2 + 0.7), int)
-        (along, left), z = wall.local(body[close, :2]).T, body[close, 2]
-        off = np.abs(left) - wall.thickness / 2
-        loose[close[(off < 0.06) & (along > -0.1 - wall.thickness) & (along < wall.length + 0.1 + wall.thickness)]] = 0
-        step = wall.length / (len(places) - 1)
-        bins = np.clip(np.rint(along / step), -1, len(places)).astype(int) + 1
-
-        def filled(which: np.ndarray, bins: np.ndarray = bins, count: int = len(places)) -> np.ndarray:
-            return np.bincount(bins[which], minlength=count + 2)[1:-1] > 0
-
-        face = np.abs(off) < (0.003 if exact else 0.05)
-        low, high = filled(face & (z < 0.6)), filled(face & (z > 1.3) & (z < 1.8))
-        # A scan also misses the wall behind a wardrobe.
-        hidden = filled((off > 0.1) & (off < 0.7) & (z > 1.3) & (not exact))
-        stretches = ndimage.label(~ndimage.binary_opening(high, np.ones(3 if exact else 1), border_value=1) & read)[0]
-        for (span,) in ndimage.find_objects(stretches):
-            width = (span.stop - span.start) * step
-            if 0.55 < width < 3.5 and hidden[span].mean() < 0.4:
-                centre, is_door = (span.start + span.stop - 1) / 2 * step, low[span].mean() < 0.3
-                sill, tall = (0.0, 2.05) if is_door else (0.9, 1.2)
-                openings.append(Opening(-1, "door" if is_door else "window", wall.id, centre, sill, width, tall))
-    return openings, loose
+        close = body[np.array(tree.query_ball_point(places.mean(0), wall.length / 2 + 0.3), int)]
+        (along, left), z, step = wall.local(close[:, :2]).T, close[:, 2], wall.length / (len(places) - 1)
+        face = np.abs(np.abs(left) - wall.thickness / 2) < (0.003 if wall.thickness > faces.ONE_FACE else 0.02)
+        span = -step / 2, wall.length + step / 2
+        low, high = (
+            np.histogram(along[face & band], len(places), span)[0] > 0 for band in (z < 0.6, np.abs(z - 1.55) < 0.3)
+        )
+        bare = ~ndimage.binary_opening(high, np.ones(3), border_value=1) & (np.abs(places) < near - 0.3).all(1)
+        for (stretch,) in ndimage.find_objects(ndimage.label(bare)[0]):
+            centre, width = (stretch.start + stretch.stop - 1) / 2 * step, (stretch.stop - stretch.start) * step
+            if 0.55 < width < 3.5:
+                door = Opening(-1, "door", wall.id, centre, 0.0, width, 2.05)
+                openings.append(
+                    door if low[stretch].mean() < 0.3 else replace(door, kind="window", sill=0.9, height=1.2)
+                )
+    return openings
 
 
 def _outline(seen: np.ndarray, half: np.ndarray, walls: list[Wall]) -> Polygon:

@@ -8,13 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from ..core.layout import KINDS, Block, Layout
-from ..extending.space import Brief, Space, gaps_of, offset
+from ..extending.space import COVER, Brief, Space, gaps_of, offset
 from . import furnishing_groups as groups
 from .furnishing_groups import Group
 
-# The share of a room's clear floor that is covered at density 1.
-COVER = {"living": 0.33, "bedroom": 0.42, "kitchen": 0.36, "dining": 0.3, "bathroom": 0.36, "hall": 0.06}
-COVER |= {"closet": 0.4, "study": 0.34, "office": 0.33, "meeting": 0.32}
 # What fills a room up once it has what it must: (a piece's use, the most side by side), likeliest first.
 EXTRAS = {
     "living": (("bookcase", 3), ("cabinet/sideboard", 1), ("armchair", 1), ("cabinet/drawers", 1), ("desk", 1)),
