@@ -1,131 +1,197 @@
-"""The latent tree that fills one block with a piece of furniture, given its form and size.
+"""The latent tree that fills one block with a piece of furniture of a given sort: a form at one of its sizes.
 
-Fields are (batch, 1, X, Z, Y), from -1 (empty) to 1 (solid). Depth comes last, so the denoisers see a piece from the
-front, with depth as channels: a shelf or a drawer is then the same pattern at any height.
+Fields are (batch, 1, X, Z, Y), from -1 (empty) to 1 (solid). Depth comes last, so the finer denoiser sees a piece from
+the front, with depth as channels: a shelf or a drawer is then the same pattern at any height.
+
+Every piece stands in the same frame, so the root needs no convolutions. Its codec is linear, and its flow runs in the
+few directions in which the pieces of one sort differ. That trains in minutes on a CPU, and samples stay whole.
 """
 
+import math
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from . import samplers
 from .tree import LATENT_NOISE, Level, Tree
 from .unet import fourier
 
-GRID = (32, 64, 64)
-ROOT_GRID, FINE_GRID = (8, 16, 16), (16, 32, 32)
-STEPS = (8, 2)
-SIZE_WIDTH = 16  # Fourier features of each side
-VECTOR_WIDTH = 128
+GRID, HALF_GRID, ROOT_GRID = (32, 64, 64), (16, 32, 32), (2, 4, 4)
+ROOT_FACTOR = 8
+ROOT_CELLS = math.prod(ROOT_GRID)
+STEPS = (24, 2)
+SORT_WIDTH = 128
 
 
 @dataclass(frozen=True)
 class PieceConfig:
-    forms: int = 24
-    root_widths: tuple[int, ...] = (128, 192)
-    root_depths: tuple[int, ...] = (1, 3)
-    fine_widths: tuple[int, ...] = (96, 128)
-    fine_depths: tuple[int, ...] = (1, 2)
-    attended: int = 1
+    sorts: int = 64
+    latent: int = 13  # channels of the root's H
+    directions: int = 32  # in which the pieces of one sort may differ
+    root_width: int = 256
+    root_depth: int = 3
+    fine_widths: tuple[int, ...] = (48, 64)
+    fine_depths: tuple[int, ...] = (1, 1)
+
+
+def _principal(rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """The `count` leading directions of (n, width) rows, and the rows' root mean square along each. Spares are zero."""
+    squares, mixes = torch.linalg.eigh((rows @ rows.T).double())
+    lengths, mixes = squares.flip(0)[:count].clamp(min=0).sqrt(), mixes.flip(1)[:, :count]
+    # Fixed signs, so that fitting again to much the same rows keeps what the denoiser has learnt about them.
+    mixes = mixes * (torch.arange(len(rows), device=rows.device).double().square().sin() @ mixes).sign()
+    directions = torch.where(lengths > 0.3, mixes / lengths, 0).T.float() @ rows
+    spare = count - len(lengths)
+    return F.pad(directions, (0, 0, 0, spare)), F.pad(lengths.float() / len(rows) ** 0.5, (0, spare))
+
+
+class LinearCodec(nn.Module):
+    """H holds the principal components of what L leaves out. They are stored as bytes, to halve the weights."""
+
+    shapes: Tensor
+    scales: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.register_buffer("shapes", torch.zeros(channels * ROOT_CELLS, math.prod(HALF_GRID), dtype=torch.int8))
+        self.register_buffer("scales", torch.zeros(channels * ROOT_CELLS))
+
+    def _split(self, fine: Tensor) -> tuple[Tensor, Tensor]:
+        coarse = F.avg_pool3d(fine, ROOT_FACTOR)
+        return coarse, (fine - F.interpolate(coarse, HALF_GRID)).flatten(1)
+
+    def fit(self, fine: Tensor) -> None:
+        shapes = _principal(self._split(fine)[1], len(self.shapes))[0]
+        self.scales.copy_(shapes.abs().amax(1) / 127)
+        self.shapes.copy_((shapes / self.scales[:, None].clamp(min=1e-9)).round())
+
+    def encode(self, fine: Tensor) -> tuple[Tensor, Tensor]:
+        """L and H. A unit of either changes the field by the same amount."""
+        coarse, rest = self._split(fine)
+        latent = rest @ self.shapes.T.float() * self.scales / ROOT_FACTOR**1.5
+        return coarse, latent.view(len(fine), -1, *ROOT_GRID)
+
+    def decode(self, coarse: Tensor, latent: Tensor) -> Tensor:
+        rest = (latent.flatten(1) * self.scales * ROOT_FACTOR**1.5) @ self.shapes.float()
+        return F.interpolate(coarse, HALF_GRID) + rest.view(-1, 1, *HALF_GRID)
+
+
+class RootDenoiser(nn.Module):
+    """Denoises a *code*: the root's L and H, as distances from their sort's mean along its principal directions."""
+
+    means: Tensor
+    directions: Tensor
+    units: Tensor
+
+    def __init__(self, config: PieceConfig, noise: float) -> None:
+        super().__init__()
+        self.noise, width, state = noise, config.root_width, (1 + config.latent) * ROOT_CELLS
+        self.register_buffer("means", torch.zeros(config.sorts, state))
+        self.register_buffer("directions", torch.zeros(config.sorts, config.directions, state))
+        self.register_buffer("units", torch.zeros(config.sorts, config.directions))
+        self.sort = nn.Embedding(config.sorts, (1 + config.root_depth) * width)
+        self.stem, self.head = nn.Linear(config.directions + 16, width), nn.Linear(width, config.directions)
+        self.first = nn.ModuleList(nn.Linear(width, width) for _ in range(config.root_depth))
+        self.second = nn.ModuleList(nn.Linear(width, width) for _ in range(config.root_depth))
+        nn.init.normal_(self.sort.weight, std=0.5)
+        nn.init.zeros_(self.head.weight)
+
+    def fit(self, states: Tensor, sorts: Tensor) -> None:
+        for sort in sorts.unique().tolist():
+            own = states[sorts == sort].flatten(1) * ROOT_FACTOR**1.5
+            self.means[sort] = own.mean(0) / ROOT_FACTOR**1.5
+            self.directions[sort], spreads = _principal(own - own.mean(0), self.units.shape[1])
+            # Halfway to equal spreads, so that a handle counts for nearly as much as a leg.
+            units = (spreads * spreads[0]).sqrt() / ROOT_FACTOR**1.5
+            self.units[sort] = units * self.directions[sort].any(1)
+
+    def code(self, state: Tensor, sort: Tensor) -> Tensor:
+        along = (self.directions[sort] * (state.flatten(1) - self.means[sort])[:, None]).sum(2)
+        return along / self.units[sort].clamp(min=1e-6)
+
+    def state(self, code: Tensor, sort: Tensor) -> Tensor:
+        offset = (self.directions[sort] * (code * self.units[sort])[..., None]).sum(1)
+        return (self.means[sort] + offset).view(len(code), -1, *ROOT_GRID)
+
+    def forward(self, noisy: Tensor, time: Tensor, sort: Tensor) -> Tensor:
+        used = self.units[sort] > 0
+        noisy = used * noisy / torch.hypot(0.5 * (1 - time), self.noise * time)[:, None]
+        start, *gains = self.sort(sort).chunk(1 + len(self.first), 1)
+        x = start + 2 * self.stem(torch.cat([noisy, 0.5 * fourier(time, 16, 0.3, 8)], 1))
+        for first, second, gain in zip(self.first, self.second, gains, strict=True):
+            x = x + second(F.silu(first(F.layer_norm(x, x.shape[1:]) * (1 + gain))))
+        return used * self.head(x).float()
 
 
 class PieceTree(Tree):
     Config = PieceConfig
-    own: Tensor
+    fitted_to: Tensor
 
     def __init__(self, config: PieceConfig) -> None:
-        root = Level(
-            height=ROOT_GRID[2],
-            flat_widths=config.root_widths,
-            flat_depths=config.root_depths,
-            attended=config.attended,
-            given=1,
-            noise=3.0,
-        )
-        fine = Level(height=FINE_GRID[2], flat_widths=config.fine_widths, flat_depths=config.fine_depths, noise=1.0)
-        super().__init__([root, fine], VECTOR_WIDTH)
+        root = Level(factor=ROOT_FACTOR, latent=config.latent, noise=0.5)
+        fine = Level(height=HALF_GRID[2], flat_widths=config.fine_widths, flat_depths=config.fine_depths)
+        super().__init__([root, fine], SORT_WIDTH)
         self.config = config
-        self.form = nn.Embedding(config.forms, VECTOR_WIDTH)
-        self.meshed = nn.Embedding.from_pretrained(torch.zeros(config.forms, VECTOR_WIDTH), freeze=False)
-        self.size = nn.Linear(3 * SIZE_WIDTH, VECTOR_WIDTH)
-        self.mix = nn.Sequential(nn.SiLU(), nn.Linear(VECTOR_WIDTH, VECTOR_WIDTH), nn.SiLU())
-        # Tells the root where each cell is, and what usually stands there in a piece of this form and size.
-        self.template = nn.Linear(VECTOR_WIDTH, ROOT_GRID[0] * ROOT_GRID[1] * ROOT_GRID[2])
-        # The forms that a style has meshes of its own for.
-        self.register_buffer("own", torch.zeros(config.forms, dtype=torch.int64))
+        self.codecs[0], self.denoisers[0] = LinearCodec(config.latent), RootDenoiser(config, root.noise)
+        self.sort = nn.Embedding(config.sorts, SORT_WIDTH)
+        nn.init.normal_(self.sort.weight, std=0.3)
+        self.register_buffer("fitted_to", torch.tensor(-1))  # a checksum of the data, which training keeps
 
-    def describe(self, form: Tensor, size: Tensor, meshed: Tensor) -> tuple[Tensor, Tensor]:
-        """The root's template, and the vector that both levels get. `meshed` is 1 for a piece made from a mesh."""
-        sides = fourier(size.log(), SIZE_WIDTH, 0.25, 12).flatten(1)
-        vector = self.mix(self.form(form) + self.meshed(form) * meshed[:, None] + self.size(sides))
-        return self.template(vector).float().view(-1, 1, *ROOT_GRID), vector
+    @property
+    def root(self) -> RootDenoiser:
+        return cast(RootDenoiser, self.denoisers[0])
+
+    def fit(self, half: Tensor, sorts: Tensor) -> None:
+        """Learns the root's linear parts, in closed form, from fields at half resolution."""
+        cast(LinearCodec, self.codecs[0]).fit(half.unique(dim=0))
+        self.root.fit(self.split(0, half)[1], sorts)
 
     def noises(self, seeds: list[int]) -> list[Tensor]:
         """Each level's noise, on the CPU. A piece's noise depends on its seed alone."""
         generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-        return [
-            torch.stack([torch.randn(self.channels(level), *grid, generator=generator) for generator in generators])
-            for level, grid in enumerate((ROOT_GRID, FINE_GRID))
-        ]
+        shapes = (self.config.directions,), (self.channels(1), *HALF_GRID)
+        return [torch.stack([torch.randn(shape, generator=generator) for generator in generators]) for shape in shapes]
 
-    def fill(self, form: Tensor, size: Tensor, noises: list[Tensor], steps: tuple[int, int] = STEPS) -> Tensor:
-        """Fields for forms (batch,) and sizes (batch, 3) in metres."""
-        template, vector = self.describe(form, size, self.own[form])
-        return self.generate(noises, steps, [template, None], vector)
+    def coarse(self, code: Tensor, sort: Tensor) -> Tensor:
+        """The field at half resolution that a code stands for."""
+        return self.join(0, None, self.root.state(code, sort)).clamp(-1, 1)
 
-    def piece_losses(
-        self, half: Tensor, field: Tensor, form: Tensor, size: Tensor, meshed: Tensor
-    ) -> dict[str, Tensor]:
-        """The codecs' and the denoisers' losses, for fields at `half` resolution and the first few of them in full.
+    def fill(self, sort: Tensor, noises: list[Tensor], steps: tuple[int, int] = STEPS) -> Tensor:
+        """A field for each of the sorts (batch,), from coarse to fine."""
+        code = samplers.sample(lambda x, time: self.root(x, time, sort), self.root.noise * noises[0], steps[0])
+        coarse, vector = self.coarse(code, sort), self.sort(sort)
+        latent = samplers.sample(lambda x, time: self.predict(1, x, time, coarse, None, vector), noises[1], steps[1])
+        return self.join(1, coarse, latent).clamp(-1, 1)
 
-        The finer level is given the root's own guess at L, and judged on the decoded field, so it learns to mend
-        what the root gets slightly wrong.
-        """
-        template, vector = self.describe(form, size, meshed)
-        few = len(field)
+    def root_loss(self, code: Tensor, sort: Tensor) -> Tensor:
+        time = _times(code)
+        noisy = samplers.noised(code, self.root.noise * torch.randn_like(code), time)
+        return _robust((self.root(noisy, time, sort) - code).square())
 
-        with torch.no_grad():
-            root = self.split(0, half)[1]
-        time = _times(len(root), field.device)
-        # The root's guesses that go on to the finer level are as good as those of its last steps.
-        time = torch.cat([0.08 + 0.25 * time[:few], time[few:]])
-        guess = self.predict(0, self._noised(0, root, time), time, None, template, vector)
-        error = (guess - root).square()
-        coarse, state = self.split(0, half[:few])
-        restored = self.join(0, None, torch.cat([torch.cat([coarse, _blurred(state[:, 1:])], 1), guess[:few].detach()]))
-
-        coarse = restored[few:].detach().clamp(-1, 1)
-        latent = self.split(1, field[:few])[1]
-        time = _times(few, field.device)
-        fine_guess = self.predict(1, self._noised(1, latent.detach(), time), time, coarse, None, vector[:few])
+    def fine_losses(self, field: Tensor, coarse: Tensor, sort: Tensor) -> dict[str, Tensor]:
+        """Given `coarse` as the root might make it, and judged on the decoded field, this level learns to mend it."""
+        latent, time = self.split(1, field)[1], _times(field)
+        noisy = samplers.noised(latent.detach(), torch.randn_like(latent), time)
+        guess = self.predict(1, noisy, time, coarse, None, self.sort(sort))
         # Half of the examples train the codec; the others carry the denoiser's guess through the decoder.
-        decoded = self.join(1, coarse, torch.cat([_blurred(latent[: few // 2]), fine_guess[few // 2 :]]))
+        half = len(field) // 2
+        blurred = latent[:half] + LATENT_NOISE * torch.randn_like(latent[:half])
+        decoded = self.join(1, coarse, torch.cat([blurred, guess[half:]]))
+        # Overshooting an empty or solid cell costs nothing, so flat faces decode to exactly -1 and 1.
+        miss = torch.where((field.abs() >= 1) & (decoded * field >= 1), 0, decoded - field)
         return {
-            "codec0": _misfit(restored[:few], half[:few]) + 0.002 * state[:, 1:].abs().mean(),
-            "flow0": _robust(error + error[:, :1]),
-            "codec1": _misfit(decoded, field[:few]) + 0.002 * latent.abs().mean(),
-            "flow1": 0.3 * _robust((fine_guess - latent.detach()).square()),
+            "codec1": _robust(miss.square()) + miss.abs().mean() + 0.002 * latent.abs().mean(),
+            "flow1": 0.3 * _robust((guess - latent.detach()).square()),
         }
 
-    def _noised(self, level: int, clean: Tensor, time: Tensor) -> Tensor:
-        return samplers.noised(clean, self.levels[level].noise * torch.randn_like(clean), time)
 
-
-def _times(count: int, device: torch.device) -> Tensor:
-    return (0.04 + torch.rand(count, device=device)).clamp(max=1)
-
-
-def _blurred(latent: Tensor) -> Tensor:
-    return latent + LATENT_NOISE * torch.randn_like(latent)
+def _times(batch: Tensor) -> Tensor:
+    return (0.03 + torch.rand(len(batch), device=batch.device)).clamp(max=1)
 
 
 def _robust(squares: Tensor) -> Tensor:
     """The mean of each example's root mean square, so that light noise and slender pieces count as much as the rest."""
     return (squares.flatten(1).mean(1) + 1e-4).sqrt().mean()
-
-
-def _misfit(restored: Tensor, field: Tensor) -> Tensor:
-    """Overshooting an empty or solid cell costs nothing, so flat faces decode to exactly -1 and 1."""
-    miss = torch.where((field.abs() >= 1) & (restored * field >= 1), 0, restored - field)
-    return _robust(miss.square()) + miss.abs().mean()

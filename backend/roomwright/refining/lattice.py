@@ -10,7 +10,7 @@ CELLS = (32, 64, 64)
 MIDDLE_CELL = 0.35
 
 CORNER_SOFA = "corner_sofa"
-FORMS = (CORNER_SOFA, *KINDS)  # the weights index forms in this order
+FORMS = (CORNER_SOFA, *KINDS)
 
 # The widths, depths and heights that are trained. A block gets a design of the nearest, stretched to fit. With a few
 # sizes, seats and shelves fall on the same cells again and again, which a small model learns far sooner.
@@ -49,6 +49,7 @@ SIZES: dict[str, list[tuple[float, float, float]]] = {
     "bath": [(1.7, 0.76, 0.57), (1.7, 0.78, 0.7)],
     "desk": [(1.1, 0.6, 0.75), (1.6, 0.75, 0.75)],
 }
+SORTS = [(form, size) for form, sizes in SIZES.items() for size in sizes]  # the weights index them in this order
 
 
 def trained_size(form: str, size: tuple[float, float, float] | np.ndarray) -> tuple[float, float, float]:

@@ -11,7 +11,7 @@ from roomwright_models.devices import mixed_precision
 from roomwright_models.piece import PieceTree
 
 from .cleaning import cleaned
-from .lattice import FORMS, is_mirrored
+from .lattice import SORTS, is_mirrored
 
 ATTEMPTS = 3
 CPU_BATCH = 6  # small, for frequent progress
@@ -29,20 +29,19 @@ class Design:
 
 def coverages(model: PieceTree, designs: Sequence[Design], attempts: Sequence[int]) -> np.ndarray:
     """(designs, *CELLS): the share of each cell that the model fills."""
-    device = model.own.device
+    device = model.fitted_to.device
     seeds = [
         np.random.SeedSequence([*d.seed, n]).generate_state(1).item() for d, n in zip(designs, attempts, strict=True)
     ]
-    forms = torch.tensor([FORMS.index(design.form) for design in designs], device=device)
-    sizes = torch.tensor([design.size for design in designs], device=device)
+    sorts = torch.tensor([SORTS.index((design.form, design.size)) for design in designs], device=device)
     with torch.inference_mode(), mixed_precision(device):
-        fields = model.fill(forms, sizes, [noise.to(device) for noise in model.noises(seeds)])
+        fields = model.fill(sorts, [noise.to(device) for noise in model.noises(seeds)])
         return ((fields[:, 0].float().mT + 1) / 2).contiguous().cpu().numpy()
 
 
 def sample(model: PieceTree, designs: Sequence[Design]) -> Iterator[tuple[Design, np.ndarray | None]]:
     """Each design with its clean coverage, as it is ready; before that, with None for each attempt that failed."""
-    device = model.own.device
+    device = model.fitted_to.device
     batch = (
         int(np.clip(torch.cuda.mem_get_info(device)[0] / PIECE_BYTES, 1, 64)) if device.type == "cuda" else CPU_BATCH
     )

@@ -71,6 +71,8 @@ def bath(d: Draft) -> None:
     for x, y, z, slope in (((0, 31), (2, 64 if built_in else 62), (0, lip), taper), ((0, 32), (0, 64), (lip, rim), 1)):
         d.add(x, y, z, corner=outline, taper=slope)
         d.add((0, 29), (7, 55), (d.z(0.12), rim + d.z(0.14)), corner=corner, edge=0.13, taper=0.8, cut=True)
+    if built_in and d.chance(0.5):
+        d.add((0, 28), (0, 4), (10, lip - 8), cut=True, axis=1)
     if rim < 64:
         _tap(d, 0, rim)
         d.add((3, 5), (57, 61), (rim, rim + d.z(0.05)))

@@ -126,16 +126,17 @@ def nightstand(d: Draft) -> None:
 
 
 def bookcase(d: Draft) -> None:
-    board, shelf, foot = d.x(0.025), d.z(0.025), d.z(0.07)
+    thick, shelf, foot = d.pick(0.025, 0.025, 0.05), d.z(0.025), 2 * d.z(0.035)
+    board = d.x(thick)
     d.add((32 - board, 32), (0, 64), (0, 64))
     d.add((0, 32), (60, 64), (0, 64))
-    d.add((0, 32), (0, 64), (64 - shelf, 64))
+    d.add((0, 32), (0, 64), (64 - d.z(thick), 64))
     d.add((0, 32), (0, 64), (0, foot))
-    bays = columns(32 - board, max(1, round(d.width / d.pick(0.55, 0.9))))
+    bays = columns(32 - board, max(1, round(d.width / d.pick(0.45, 0.9))))
     for left, _ in bays:
         if left:
-            d.add((left - board, left), (0, 64), (0, 64))
-    levels = rows(foot, 64 - shelf, max(2, round(d.height / d.pick(0.33, 0.4))))
+            d.add((left - d.x(0.025), left), (0, 64), (0, 64))
+    levels = rows(foot, 64 - shelf, max(2, round(d.height / d.pick(0.3, 0.4))))
     for low, _ in levels[:-1]:
         d.add((0, 32), (0, 64), (low - shelf, low))
     if len(levels) > 3 and d.chance(0.3):
@@ -150,6 +151,8 @@ def bookcase(d: Draft) -> None:
 def fridge(d: Draft) -> None:
     d.add((0, 32), (DOOR, 64), (2, 64))
     d.add((0, 30), (12, 62), (0, 2))
+    if d.height < 1.3 and d.chance(0.5):  # under a worktop
+        d.add((0, 32), (0, 64), (62, 64))
     split = d.pick(24, 24, 44) if d.height > 1.3 else 2
     if d.width > 0.78:
         split = d.pick(2, 22)
@@ -157,7 +160,7 @@ def fridge(d: Draft) -> None:
         d.add((3, 5), (0, 4), (split + 8, 54))
         doors = [(3, split, split - 4)]
     else:
-        doors = [(3, split, split - 4), (split + 1, 64, split + 4 if split > 2 else 58)]
+        doors = [(3, split, split - 4), (split + 1, 64, split + 4 if split > 2 else 56)]
     reach = d.pick(12, 24)
     for low, high, handle in doors:
         if high > low:
@@ -180,6 +183,9 @@ def stove(d: Draft) -> None:
         d.add(inner, (0, 4), (top - 18, top - 16))
     for knob in (6, 14, 22):
         d.add((knob, knob + d.x(0.035)), (0, HANDLE), (top - 8, top - 4))
+    if d.chance(0.3):  # a glass hob
+        d.add((0, 28), (10, 54), (top, top + 2))
+        return
     reach = d.x(0.085)
     for ring, y in itertools.product((0, 21) if d.width > 0.8 else (15,), (19, 44)):
         d.add((ring and ring - reach, ring + reach), (y - 9, y + 9), (top, top + 2), corner=ROUND)

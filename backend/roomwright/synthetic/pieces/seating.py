@@ -98,7 +98,7 @@ def chair(d: Draft) -> None:
         return
     seat, leg = d.z(0.46) // 2 * 2, d.pick(4, 6)
     back = d.pick("ladder", "slats", "board", "padded")
-    rake = d.pick(0, 6)
+    rake = d.pick(0, 0, 6)
     post, rear = (32 - leg, 32), 64 - leg - rake
     d.add(post, (2, 2 + leg), (0, seat - 2))
     d.add(post, (rear, rear + leg), (0, seat))

@@ -110,7 +110,7 @@ class Draft:
 
 
 def _paired(span: Span, cell: float, cells: int) -> Span:
-    """Moves faces to the borders of pairs of cells, where those are fine enough, so that the coarser field is sharp too.
+    """Moves faces to the borders of pairs of cells, if those are fine enough, so the coarser field is sharp too.
 
     A part one cell thick takes the first of its pair, so that the coarser field tells where it is.
     """
