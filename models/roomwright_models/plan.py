@@ -5,7 +5,6 @@ edges, and those at (even, even) are corners, which hold nothing. What is known 
 that it may take, so "some floor" and "a wall, perhaps with a door" are as easy to state as "a window".
 """
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -24,8 +23,8 @@ ANY_FLOOR = (1 << OPEN) - (1 << FIRST_PURPOSE)
 ANY_CELL = ANY_FLOOR | 1 << OUTSIDE
 ANY_WALL = 1 << WALL | 1 << DOOR | 1 << WINDOW
 ANY_EDGE = ANY_WALL | 1 << OPEN
-FIRST_SHARE = 0.002  # of the open sites, drawn in the first step
-DOUBT = 0.25  # a drawn site that the model now gives less is drawn again
+FIRST_SHARE, LAST_SHARE = 0.008, 0.5  # of the undecided sites, drawn by the first step and by the last but one
+DOUBT = 0.35  # a drawn site that the model now gives less is drawn again
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,7 @@ def complete(
     style: Tensor,
     generator: torch.Generator,
     steps: int = 32,
-    temperature: float = 1.0,
-    callback: Callable[[float], None] = lambda share: None,
+    callback: Callable[[], None] = lambda: None,
 ) -> tuple[Tensor, Tensor]:
     """Draws patches, given as lattices of bit masks. Returns their classes, and each site's chance of being a door.
 
@@ -100,16 +98,16 @@ def complete(
         with mixed_precision(masks.device):
             logits = model(allowed, draft, style)
         chances = logits.softmax(-1)
-        share = math.exp(math.log(FIRST_SHARE) * (1 - step / max(steps - 2, 1)))
-        if share > 1:
+        share = FIRST_SHARE * (LAST_SHARE / FIRST_SHARE) ** (step / max(steps - 2, 1))
+        if step == steps - 1:
             draft = logits.argmax(-1)
             break
         luck = torch.rand(free.shape, generator=generator, device=masks.device)
         # Rare classes are cut off: over thousands of sites, they would add up to stray walls.
-        weights = (chances * (chances > 0.02)).pow(1 / temperature).cumsum(-1)
+        weights = (chances * (chances > 0.01)).cumsum(-1)
         drawn = (weights <= luck[..., None] * weights[..., -1:] * 0.9999).sum(-1)
         trust = F.pad(chances, (0, 1)).gather(-1, draft[..., None])[..., 0]
         draft = torch.where(free & (turn <= share) & (trust < DOUBT), drawn, draft)
         doors += chances[..., DOOR] / steps
-        callback(step / steps)
+        callback()
     return unfold(draft), unfold(doors)

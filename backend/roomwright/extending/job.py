@@ -10,7 +10,7 @@ import shapely
 
 from roomwright_models import storage
 from roomwright_models.furnisher import Furnisher
-from roomwright_models.plan import Planner
+from roomwright_models.plan import DOOR, WINDOW, Planner
 
 from .. import styles
 from ..core.errors import InputError
@@ -32,7 +32,9 @@ from .vacancies import find_spaces
 LEVELS = ("walls", "blocks", "detail")
 SHORTEST, LONGEST, LARGEST, FURTHEST = 1.5, 300.0, 20_000.0, 1e8  # m, m, m², m from the origin
 DENSEST = 2.0
-STEPS = (32, 12)  # for each patch, in the two drawings
+# The rounds of the two drawings, and the share of the plan's time at which each drawing starts and ends.
+ROUNDS = ([(2, 24), (1, 16), (1, 16)], [(1, 8)])
+SHARES = (0.0, 0.85, 0.95)
 ABOVE_GROUND = 0.004  # new floors clear a floor that lies under the whole region
 KITCHEN_REACH = 9.0  # a living room with no kitchen this near holds its own
 
@@ -152,22 +154,22 @@ def _draw(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The plan, each site's chance of being a door, and the share of its walls that had to be repaired.
 
-    The model draws twice: first everything, then the purposes and openings again, knowing the repaired walls.
+    The model draws twice: first everything, then, knowing the repaired walls, the openings and any unfit purposes.
     """
     x, y = lattice.places
     wanted = shapely.contains_xy(shapely.Polygon(context.region.corners).buffer(0.3), x[:, None], y)
-    model, stage, total = storage.ready(Planner, storage.shipped("plan")), "Drawing the plan", sum(STEPS)
+    model, stage = storage.ready(Planner, storage.shipped("plan")), "Drawing the plan"
 
     def show(walls: list[Wall]) -> None:
         progress.tell(0.0, stage, context.to_world(Layout(_numbered([*site.outer, *walls]))))
 
     def drawn(masks: np.ndarray, number: int) -> tuple[np.ndarray, np.ndarray]:
         def watch(share: float, classes: np.ndarray | None) -> None:
-            progress.tell((sum(STEPS[:number]) + share * STEPS[number]) / total * progress.ends[0] * 0.95, stage)
+            progress.tell(float(np.interp(number + share, range(3), SHARES)) * progress.ends[0], stage)
             if classes is not None and not number and progress.due():
                 show(building.sketch_walls(site, lattice, classes))
 
-        return outpaint(model, masks, wanted, style, seed + number, STEPS[number], watch)
+        return outpaint(model, masks, wanted, style, seed + number, ROUNDS[number], watch)
 
     show([])
     first, _ = drawn(lattice.masks, 0)
@@ -195,11 +197,14 @@ def _build(
     openings = Openings(context, site, lattice, walls, rooms)
     progress.tell(0.0, "Hanging doors")
     openings.copy_from(plan)
-    drawn = len(openings.made)
+    progress.tell(0.0, "Hanging doors")
     cut_off = openings.connect(chances, open_seams([floor_shape(room) for room in rooms], [*walls, *context.walls]))
-    doors = len(openings.made) - drawn
     openings.light()
-    stats = {"openings": len(openings.made), "added_doors": doors, "added_windows": len(openings.made) - drawn - doors}
+    stats = {
+        "openings": len(openings.made),
+        "added_doors": openings.added[DOOR],
+        "added_windows": openings.added[WINDOW],
+    }
     new = {wall.id for wall in walls}
     counts = {
         "Added {} door{} to the walls that were there.": sum(o.wall >= 0 and o.wall not in new for o in openings.made),

@@ -68,6 +68,8 @@ class Openings:
         self.joined = DisjointSet(range(len(self.shapes)))
         self.with_door: set[tuple[int, int]] = set()
         self.lit: set[int] = set()
+        self.drawn: dict[Border, float] = {}
+        self.added = {DOOR: 0, WINDOW: 0}  # beyond those that the plan shows
         windows = [o for o in context.openings if o.kind == "window" and o.height > 0.8 and o.sill > 0.4]
         self.sill = float(np.median([o.sill for o in windows] or [0.9]))
         self.head = float(np.median([o.sill + o.height for o in windows] or [2.1]))
@@ -147,7 +149,10 @@ class Openings:
         return self._is_shared(room) and entrances < self.site.shape.area / ENTRANCE_AREA
 
     def copy_from(self, plan: np.ndarray) -> None:
-        """Each run of door or window edges goes to the nearest place that it fits, in a new wall."""
+        """Each run of door or window edges goes to the nearest place that it fits, in a new wall.
+
+        A door of a private room is only noted: `connect` makes it unless a better way in leaves it a short cut.
+        """
         borders = [border for border in self.borders if not border.old and border.wall.height > 1.9]
         tree = shapely.STRtree([LineString([b.wall.at(b.start), b.wall.at(b.stop)]) for b in borders])
         for kind in (DOOR, WINDOW):
@@ -169,7 +174,9 @@ class Openings:
                 places = self._places(border, width, kind == DOOR) if wanted else np.empty(0)
                 if len(places) and np.abs(places - along).min() < 0.6:
                     along = places[np.abs(places - along).argmin()]
-                    if (kind == DOOR and border.rooms[0] != OUTSIDE) or self._has_view(border, along):
+                    if kind == DOOR and not all(map(self._is_shared, border.rooms)):
+                        self.drawn[border] = float(along)
+                    elif (kind == DOOR and border.rooms[0] != OUTSIDE) or self._has_view(border, along):
                         self._add(border, kind, along, width)
 
     def _old_links(self, seams: Sequence[Gap]) -> list[tuple[int, int]]:
@@ -210,6 +217,7 @@ class Openings:
         ):
             if self.joined[border.rooms[1]] not in reached and self._has_view(border, along):
                 self._add(border, DOOR, along, width)
+                self.added[DOOR] += 1
                 reached.add(self.joined[border.rooms[1]])
         if not self.site.beyond.is_empty:
             reached.add(self.joined[0] if self.count else 0)
@@ -218,6 +226,7 @@ class Openings:
     def _join(self, borders: list[Border], chances: np.ndarray) -> None:
         for border, along, width in self._ranked([b for b in borders if not self.joined.connected(*b.rooms)], chances):
             if not self.joined.connected(*border.rooms):
+                self.added[DOOR] += border not in self.drawn
                 self._add(border, DOOR, along, width)
 
     def _ranked(self, borders: list[Border], chances: np.ndarray) -> list[tuple[Border, float, float]]:
@@ -231,7 +240,15 @@ class Openings:
                 x, y = (np.searchsorted(p, points[:, i]).clip(2, len(p) - 2) for i, p in enumerate(self.lattice.places))
                 liked = np.sum([chances[x + dx, y + dy] for dx in (-2, -1, 0, 1) for dy in (-2, -1, 0, 1)], 0)
                 privacy = [PRIVACY.get(self.purposes[room], PRIVATE) for room in border.rooms if room != OUTSIDE]
-                cost = sum(privacy) + 3 * min(privacy) - 4 * liked.max() + 8 * (width < DOOR_WIDTH) + 100 * border.old
+                cost = (
+                    sum(privacy)
+                    + 3 * min(privacy)
+                    - min(2 * liked.max(), 3)
+                    + 8 * (width < DOOR_WIDTH)
+                    + 100 * border.old
+                )
+                if border in self.drawn:
+                    cost, liked = cost - 6, -np.abs(places - self.drawn[border])
                 doors.append((cost, border, float(places[liked.argmax()]), width))
         return [door[1:] for door in sorted(doors, key=lambda door: door[0])]
 
@@ -245,6 +262,7 @@ class Openings:
                 along = places[np.abs(places - (border.start + border.stop) / 2).argmin()] if len(places) else None
                 if along is not None and self._has_view(border, along):
                     self._add(border, WINDOW, along, width)
+                    self.added[WINDOW] += 1
 
     def blinded(self) -> int:
         """How many old windows now look into a new room."""

@@ -26,7 +26,7 @@ FIT = {
 
 
 def settled(lattice: Lattice, plan: np.ndarray) -> np.ndarray:
-    """Masks that hold the plan's walls in place, and leave its openings and purposes to be drawn."""
+    """Masks that hold the plan's walls in place, and the purposes that fit their rooms."""
     masks = np.where(lattice.new, lattice.masks & np.where(plan >= WALL, ANY_WALL, 1 << OPEN), lattice.masks)
     masks[masks == 0] = 1 << WALL
     cells = masks[1::2, 1::2]
@@ -39,7 +39,9 @@ def settled(lattice: Lattice, plan: np.ndarray) -> np.ndarray:
         if box:
             own = rooms[box] == room
             told = cells[box][own & (cells[box] != ANY_FLOOR)]
-            fit = int(np.bincount(told).argmax()) if len(told) else _fit_for(areas[box][own].sum(), _widest(own) * CELL)
+            fit = _fit_for(areas[box][own].sum(), _widest(own) * CELL)
+            drawn = 1 << int(np.bincount(plan[1::2, 1::2][box][own]).argmax())
+            fit = int(np.bincount(told).argmax()) if len(told) else drawn & fit or fit
             cells[box][own & (cells[box] == ANY_FLOOR)] = fit
     return masks
 

@@ -97,8 +97,9 @@ def _elbow_room(kinds: np.ndarray, boxes: np.ndarray, heights: np.ndarray) -> np
     return np.where(table, np.where(heights > 0.65, 0.7, 0.4), _ELBOW[kinds])
 
 
-def _parts(walk: Polygon) -> int:
-    return sum(part.area > POCKET for part in getattr(walk, "geoms", [walk]))
+def _parts(walk: Polygon) -> list[Polygon]:
+    """The stretches of standing room, largest first."""
+    return sorted((part for part in getattr(walk, "geoms", [walk]) if part.area > POCKET), key=lambda part: -part.area)
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,14 @@ class Space:
         self.zone_heights = np.where(kinds == 2, np.clip(sills[gap] + 0.25, 0.9, 1.75), 0.0)  # what may stand there
         self.boxes, self.kinds, self.heights = np.empty((0, 5)), np.empty(0, int), np.empty(0)
         self.fronts, self.elbows, self.groups = np.empty((0, 5)), np.empty(0), np.empty(0, int)
-        self.walk = self.clear.buffer(-PERSON, join_style="mitre")
-        self.walk_parts = max(_parts(self.walk), 1)
+        self.entries = shapely.points(offset(self.faces[self.face_kinds == 1], 0.0, -PERSON))
+        self._walkable(self.clear.buffer(-PERSON, join_style="mitre"))
+
+    def _walkable(self, walk: Polygon) -> None:
+        """Notes where a person can stand, and which doors open onto the largest stretch of that."""
+        parts = _parts(walk)
+        self.walk, self.walk_parts = walk, max(len(parts), 1)
+        self.entries = self.entries[shapely.dwithin(parts[0] if parts else walk, self.entries, 0.2)]
 
     @classmethod
     def of(cls, room: Room, layout: Layout, gaps: Sequence[Gap]) -> "Space":
@@ -140,8 +147,7 @@ class Space:
         """Keeps new pieces within `region`, and clear of things that are no pieces."""
         self.free = (self.free & region) - obstacles
         shapely.prepare(self.free)
-        self.walk -= obstacles.buffer(PERSON, join_style="mitre")
-        self.walk_parts = max(_parts(self.walk), 1)
+        self._walkable(self.walk - obstacles.buffer(PERSON - 0.02, quad_segs=2))
 
     @property
     def covered(self) -> float:
@@ -212,9 +218,12 @@ class Space:
         for outline in outlines(boxes, PERSON):
             walk = shapely.difference(walk, outline)
         parts = _parts(walk)
-        if not force and not 0 < parts <= self.walk_parts:
+        if force:
+            self._walkable(walk)
+        elif 0 < len(parts) <= self.walk_parts and shapely.dwithin(parts[0], self.entries, 0.2).all():
+            self.walk, self.walk_parts = walk, len(parts)
+        else:
             return False
-        self.walk, self.walk_parts = walk, max(parts, 1)
         self.fronts = np.vstack([self.fronts, _before(boxes, _REACH[kinds], 0.6)])
         self.elbows = np.append(self.elbows, _elbow_room(kinds, boxes, heights))
         self.groups = np.append(self.groups, [group] * len(kinds))

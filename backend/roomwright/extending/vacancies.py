@@ -1,11 +1,13 @@
 """Which floors get furniture: the new rooms, and the old ones in the region that are nearly empty."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
-from shapely import Polygon
+from shapely import Polygon, affinity
 
+from ..core.fittings import WIDEST_LEAF, door_swings, leaf_mesh
 from ..core.layout import KINDS, Layout
 from ..rooms import clear_shape, floor_shape
 from .context import Context, OldRoom
@@ -41,6 +43,8 @@ def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom]) -
         if number not in merged and inside > max(0.3 * room.shape.area, 1) and (things & region).area < EMPTY * inside:
             floors.append((room.shape, room.purpose))
 
+    ours = tuple(wall for wall in walls if wall.id >= 0)
+    leaves = _leaves(replace(built, walls=ours, openings=built.openings + context.openings))
     spaces = []
     for floor, purpose in floors:
         near = [walls[i] for i in lines.query(floor, "dwithin", 0.5)]
@@ -53,9 +57,30 @@ def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom]) -
         for part in _parts(clear.simplify(0.01)) if clear.area > 1 else ():
             own = [gaps[i] for i in near_gaps.query(part, "dwithin", 0.5)] + open_seams([part], near)
             space = _stocked(part, own, purpose, height, context, region)
+            for leaf in leaves.geometries[leaves.query(part.buffer(-0.02), "intersects")]:
+                space.confine(region - _past_the_edge(leaf), leaf)
             if (space.face_kinds == 0).any() or space.area > 20:
                 spaces.append(space)
     return spaces
+
+
+def _leaves(layout: Layout) -> shapely.STRtree:
+    """The footprints of the doors' leaves, as they stand open in the empty rooms."""
+    walls, swings, leaves = {wall.id: wall for wall in layout.walls}, door_swings(layout), []
+    for door in (opening for opening in layout.openings if opening.id in swings and opening.wall in walls):
+        wall = walls[door.wall]
+        mesh = leaf_mesh(door.width, door.height, wall.thickness, swings[door.id])
+        feet = mesh.vertices[mesh.vertices[:, 2] < 0.1, :2]
+        for side in (feet[:, 0] < 0, feet[:, 0] > 0) if door.width > WIDEST_LEAF else (slice(None),):
+            leaves += [shapely.multipoints((feet[side] + [door.along, 0]) @ wall.axes + wall.a).convex_hull] * (
+                len(feet) > 0
+            )
+    return shapely.STRtree(leaves)
+
+
+def _past_the_edge(leaf: Polygon) -> Polygon:
+    """The strip in line with a leaf. Furniture there would make the door be hung another way."""
+    return affinity.scale(leaf, 2.45, 2.45).buffer(0.02, quad_segs=1)
 
 
 def _parts(clear: Polygon) -> list[Polygon]:

@@ -18,6 +18,7 @@ from ..synthetic.plans import PURPOSES, make_plan
 from .loop import Recipe
 from .pool import Batch, Example
 
+LEAST_DRAWN = 0.001  # the share of undecided sites
 SITES = 2 * 72 + 1  # along a stored plan, whose last cells are always outside
 
 
@@ -109,7 +110,7 @@ def prepare(model: Planner, batch: Batch, progress: float) -> Batch:
 
     masks, truth = plan.fold(masks), plan.fold(truth)
     allowed, free = plan.bits(masks), plan.undecided(masks)
-    share = torch.where(luck[9] < 0.8, (math.log(plan.FIRST_SHARE / 2) * luck[10]).exp(), luck[10])[..., None]
+    share = torch.where(luck[9] < 0.8, (math.log(LEAST_DRAWN) * luck[10]).exp(), luck[10])[..., None]
     turn, slip = torch.rand(2, *truth.shape, device=device)
     # Sites drawn together can disagree, so the model learns to doubt its draft: a wall one cell off, a stray purpose.
     wrong = torch.where(slip < 0.02, truth.roll((1, -1), (1, 2)), truth.roll((-1, 2), (1, 2)))
