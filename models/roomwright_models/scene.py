@@ -18,12 +18,13 @@ FOOT = 4  # voxels from the bottom of a patch up to the ground
 @dataclass(frozen=True)
 class SceneConfig:
     voxel: float = 0.022  # metres
-    flat_widths: tuple[int, ...] = (96, 128, 128)
-    flat_depths: tuple[int, ...] = (1, 1, 2)
-    root_widths: tuple[int, ...] = (32, 64)
-    fine_widths: tuple[int, ...] = (32, 64)
-    codec_widths: tuple[int, ...] = (24, 48)
+    flat_widths: tuple[int, ...] = (64, 64, 96)
+    flat_depths: tuple[int, ...] = (1, 1, 1)
+    root_widths: tuple[int, ...] = (16, 32)
+    fine_widths: tuple[int, ...] = (16, 32)
+    codec_widths: tuple[int, ...] = (16, 32)
     cover: float = 1.0  # the share of the ground to build on when generating, or 0 to leave that to the model
+    noise: float = 3.0  # of the root's flow
 
 
 class SceneTree(Tree):
@@ -40,7 +41,7 @@ class SceneTree(Tree):
             solid_widths=config.root_widths,
             solid_depths=(1,) * len(config.root_widths),
             given=3 + FACTORS[0] ** 3,
-            noise=3.0,
+            noise=config.noise,
         )
         fine = Level(
             FACTORS[1],

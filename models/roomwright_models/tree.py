@@ -6,6 +6,7 @@ Level 0 is the root: its denoiser generates L and H together. Each finer level's
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -198,26 +199,35 @@ class Tree(nn.Module):
         vector: Tensor | None = None,
         known: Tensor | None = None,
     ) -> dict[str, Tensor]:
-        """The codec's and the denoiser's loss on fields (batch, 1, X, Y, Z) at the level's fine resolution.
+        """The codec's and the denoiser's loss on fields (batch, 1, X, Y, Z) at the level's fine resolution."""
+        flow = self.flow_loss(level, fine, given, vector, known)
+        return {f"codec{level}": self.codec_loss(level, fine), f"flow{level}": flow}
 
-        Where the boolean `known` (batch, 1, *coarse grid) holds, the denoiser sees the clean state.
-        """
-        coarse, state = self.split(level, fine)
-        latent = state[:, -self.levels[level].latent :]
-        shaken = _shaken(coarse)
-        restored = self.codecs[level].decode(shaken, latent + LATENT_NOISE * torch.randn_like(latent))  # type: ignore[operator]
+    def codec_loss(self, level: int, fine: Tensor) -> Tensor:
+        codec = cast(Codec, self.codecs[level])
+        coarse, latent = codec.encode(fine)
+        restored = codec.decode(_shaken(coarse), latent + LATENT_NOISE * torch.randn_like(latent))
         # Overshooting a saturated cell costs nothing, so that empty space decodes to exactly empty.
         miss = torch.where((fine.abs() >= 1) & (restored * fine >= 1), 0, restored - fine)
-        codec = 0.25 * miss.abs().mean() + 2 * miss.square().mean() + 0.004 * latent.abs().mean()
+        return 0.25 * miss.abs().mean() + 2 * miss.square().mean() + 0.004 * latent.abs().mean()
 
-        clean = state.detach()
+    def flow_loss(
+        self,
+        level: int,
+        fine: Tensor,
+        given: Tensor | None = None,
+        vector: Tensor | None = None,
+        known: Tensor | None = None,
+    ) -> Tensor:
+        """Where the boolean `known` (batch, 1, *coarse grid) holds, the denoiser sees the clean state."""
+        with torch.no_grad():
+            coarse, clean = self.split(level, fine)
         time = (1.1 * torch.rand(len(fine), device=fine.device)).clamp(max=1)
         noisy = samplers.noised(clean, self.levels[level].noise * torch.randn_like(clean), time)
         if known is not None:
             noisy = torch.where(known, clean, noisy)
-        error = (self.predict(level, noisy, time, shaken, given, vector) - clean).square()
-        flow = error.mean() + (0 if level else error[:, 0].mean())
-        return {f"codec{level}": codec, f"flow{level}": flow}
+        error = (self.predict(level, noisy, time, _shaken(coarse) if level else None, given, vector) - clean).square()
+        return error.mean() + (0 if level else error[:, 0].mean())
 
 
 def _shaken(coarse: Tensor) -> Tensor:

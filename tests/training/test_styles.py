@@ -82,7 +82,7 @@ def test_the_shipped_weights_fit_their_recipe(module):
     batch = on_device(stack(module.make, range(2)), torch.device("cpu"))
     shipped, untrained = job.load(module.__name__.rpartition(".")[2]).cpu(), module.recipe().model()
     with torch.no_grad():
-        prepared = patches.prepare(shipped, batch, 0)
+        prepared = module.recipe().prepare(shipped, batch, 0)
         learned, guessed = (sum(patches.losses(model, prepared).values()) for model in (shipped, untrained))
     assert shipped.config == untrained.config
     assert learned < guessed / 5

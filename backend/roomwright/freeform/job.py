@@ -22,6 +22,7 @@ from ..pictures import visible_parts
 from . import detailing, framing, roots, surfaces
 from .detailing import Brick
 from .fields import Grid, distance_field, pooled, window
+from .flattening import flattened
 from .surroundings import Surroundings
 
 MOST_CELLS = 8_000_000  # of the root level: 15,000 m² of one storey in the scene style
@@ -152,7 +153,8 @@ def meshed(bricks: Iterable[Brick], report: Report = silent) -> Mesh:
         waiting.append(surfaces.simplified(mesh, max(int(len(mesh.faces) * BRICK_SHARE), 500), voxel))
         made += len(mesh.faces)
     report(0.97, "Meshing", None)
-    return surfaces.without_crumbs(surfaces.welded([*joined, join()], voxel / 50), CRUMB * voxel**2, HOLLOW * voxel**3)
+    mesh = surfaces.without_crumbs(surfaces.welded([*joined, join()], voxel / 50), CRUMB * voxel**2, HOLLOW * voxel**3)
+    return flattened(mesh, voxel)
 
 
 def geometry(scene: Scene, without: tuple[str, ...] = ("marker",)) -> Mesh:

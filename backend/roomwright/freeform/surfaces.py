@@ -68,7 +68,8 @@ def near(mesh: Mesh, region: Region, margin: float = 0.0) -> Mesh:
     return compact(mesh.vertices, mesh.faces[((corners.max(0) > -half) & (corners.min(0) < half)).all(1)])
 
 
-def _components(pairs: np.ndarray, count: int) -> np.ndarray:
+def components(pairs: np.ndarray, count: int) -> np.ndarray:
+    """A label for each of `count` nodes, the same for those that the `pairs` link."""
     links = sparse.coo_array((np.ones(len(pairs), bool), (pairs[:, 0], pairs[:, 1])), (count, count))
     return connected_components(links, directed=False)[1]
 
@@ -79,7 +80,7 @@ def welded(meshes: Sequence[Mesh], tolerance: float) -> Mesh:
     count, start, end = len(mesh.vertices), mesh.faces.ravel(), np.roll(mesh.faces, 1, 1).ravel()
     # Inside a surface each edge is met once each way, so a vertex's neighbours cancel.
     border = np.flatnonzero(np.bincount(start, end, count) != np.bincount(end, start, count))
-    same = _components(cKDTree(mesh.vertices[border]).query_pairs(tolerance, output_type="ndarray"), len(border))
+    same = components(cKDTree(mesh.vertices[border]).query_pairs(tolerance, output_type="ndarray"), len(border))
     target = np.arange(count)
     target[border] = border[np.unique(same, return_index=True)[1][same]]
     faces = target[mesh.faces]
@@ -112,7 +113,7 @@ def without_crumbs(mesh: Mesh, least_area: float, least_hollow: float) -> Mesh:
     """The mesh without its pieces of under `least_area`, and its sealed hollows of under the volume `least_hollow`."""
     if not len(mesh.faces):
         return mesh
-    piece = _components(mesh.faces[:, [0, 1, 0, 2]].reshape(-1, 2), len(mesh.vertices))
+    piece = components(mesh.faces[:, [0, 1, 0, 2]].reshape(-1, 2), len(mesh.vertices))
     anchors = mesh.vertices[np.unique(piece, return_index=True)[1]]
     a, b, c = (mesh.vertices - anchors[piece])[mesh.faces.T]
     piece, normals = piece[mesh.faces[:, 0]], np.cross(b - a, c - a)

@@ -12,7 +12,7 @@ from . import patches
 from .loop import Recipe
 from .pool import Example
 
-CONFIG = SceneConfig(0.2, (64, 96, 96), (1, 1, 2), (32,), (24, 32), (24, 32), cover=0.0)
+CONFIG = SceneConfig(0.2, flat_widths=(64, 96, 96), flat_depths=(1, 1, 2), root_widths=(), cover=0.0, noise=6.0)
 PATCHES_A_TOWN = 2
 
 
@@ -30,4 +30,4 @@ def make(seed: int) -> Example:
 
 
 def recipe() -> Recipe:
-    return patches.recipe(lambda: SceneTree(CONFIG), make, (3, 36))
+    return patches.recipe(lambda: SceneTree(CONFIG), make, refining=0.1)

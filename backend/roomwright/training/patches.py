@@ -1,6 +1,7 @@
 """Training the scene tree on patches cut from meshes: what the scene, city and user styles share."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,16 +11,15 @@ from roomwright_models.samplers import sample
 from roomwright_models.scene import FACTORS, FOOT, GUIDE_REACH, PATCH, REACH, ROOT, SceneTree, root_given
 
 from ..core.scene import Mesh
-from ..freeform.fields import Grid, distance_field, pooled
+from ..freeform.fields import Grid, distance_field, pooled, window
 from ..synthetic import coarsening
 from .loop import Recipe
 from .pool import Batch, Example, Maker
 
 SLACK = 4  # root cells by which an example is wider than a patch, for random crops
 FINE_CROP = (96, 96, 64)  # voxels
-FINE_SHARE = 3  # the fine level trains on one example in this many
+FINE_SHARE = 3  # the fine level trains on one example, or one step, in this many
 SMALL_CROP = 48  # voxels
-GUIDED = 0.4  # the share of plain examples that are refined from a guide, and not generated
 
 
 def patch_grid(centre: np.ndarray, ground: float, voxel: float) -> Grid:
@@ -57,36 +57,62 @@ def _voxel_art(mesh: Mesh, root: Grid, rng: np.random.Generator) -> Mesh:
     return coarsening.voxel_art(mesh, grid, 1 if rng.random() < 0.8 else rng.integers(2, 8), rng.random() < 0.3)
 
 
-def recipe(model: Callable[[], SceneTree], make: Maker, batch: tuple[int, int], **settings: float) -> Recipe:
-    return Recipe(model, make, prepare, losses, validate, batch, held_out=12, **settings)  # type: ignore[arg-type]
+def recipe(model: Callable[[], SceneTree], make: Maker, refining: float) -> Recipe:
+    """`refining` is the share of the training that goes to refining guides, and not to generating."""
+    return Recipe(model, make, partial(prepare, refining=refining), losses, validate, batch=(5, 48), held_out=6)
 
 
-def prepare(model: SceneTree, batch: Batch, progress: float) -> Batch:
-    count, device = len(batch["plain"]), batch["plain"].device
+def prepare(model: SceneTree, batch: Batch, progress: float, refining: float) -> Batch:
+    """A GPU's batch trains everything at once. A CPU's does one task a step, on as few cells as that needs."""
+    plain = batch["plain"].view(-1, 1, 1, 1, 1)
+    if plain.is_cuda:
+        root = _root(batch, (torch.rand(plain.shape, device=plain.device) < refining) | ~plain)
+        return root | {"fine": _turned(batch["fine"][: len(plain) // FINE_SHARE])[0], "coded": root["middle"]}
+    if torch.rand(()) < refining or not plain.any():
+        root = _root(batch, torch.ones_like(plain))
+        root = _cropped(root, [PATCH[0] // 2] * 3, {"middle": FACTORS[0]})  # a guide leaves only local choices
+    else:
+        root = _root({name: examples[batch["plain"]] for name, examples in batch.items()}, ~plain[batch["plain"]])
+    if torch.rand(()) > 1 / FINE_SHARE:
+        return root
+    fine = _cropped({"fine": batch["fine"][:2]}, [SMALL_CROP] * 3)["fine"]
+    return root | {"fine": _turned(fine)[0]} | _cropped({"coded": root["middle"]}, [2 * PATCH[2]] * 3)
+
+
+def _root(batch: Batch, guided: Tensor) -> Batch:
+    """A patch of each example, with what the root's denoiser is told. `guided` is boolean, (batch, 1, 1, 1, 1)."""
     x, y = (FACTORS[0] * torch.randint(SLACK + 1, (2,))).tolist()  # drawn on the host, so nothing waits for the device
+    side = FACTORS[0] * PATCH[0]
+    middle, guides = _turned(*(batch[name][:, :, x : x + side, y : y + side] for name in ("middle", "guides")))
+    dice = torch.rand(3, *guided.shape, device=guided.device)
+    known = _outside_a_box(len(guided), guided.device) & (dice[0] < torch.where(guided, 0.15, 0.75))
+    guide = torch.where(dice[1] < 0.65, guides[:, :1], guides[:, 1:])
+    given = root_given(known, guide, guided, _cover(middle) * (~guided & (dice[2] < 0.8)))
+    return {"middle": middle, "given": given, "known": known}
+
+
+def _turned(*fields: Tensor) -> list[Tensor]:
+    """Stored fields as floats, all under one of the square's eight symmetries."""
     *mirrors, swap = torch.randint(2, (3,)).tolist()
     flips = [axis for axis, mirror in enumerate(mirrors, 2) if mirror]
-
-    def turned(fields: Tensor) -> Tensor:
-        fields = fields.flip(flips) if flips else fields
-        return ((fields.transpose(2, 3) if swap else fields) / 127).contiguous()
-
-    side = FACTORS[0] * PATCH[0]
-    middle, guides = (turned(batch[name][:, :, x : x + side, y : y + side]) for name in ("middle", "guides"))
-    dice = torch.rand(4, count, 1, 1, 1, 1, device=device)
-    guided = (dice[0] < GUIDED) | ~batch["plain"].view(-1, 1, 1, 1, 1)
-    known = _outside_a_box(count, device) & (dice[1] < torch.where(guided, 0.15, 0.75))
-    guide = torch.where(dice[2] < 0.65, guides[:, :1], guides[:, 1:])
-    given = root_given(known, guide, guided, _cover(middle) * (~guided & (dice[3] < 0.8)))
-    return {"middle": middle, "given": given, "known": known, "fine": turned(_fine_crops(batch["fine"]))}
+    return [(field.flip(flips).transpose(2, 2 + swap) / 127).contiguous() for field in fields]
 
 
-def _fine_crops(fine: Tensor) -> Tensor:
-    """Some of the examples whole; or, of a CPU's handful, a small part of each."""
-    if len(fine) >= 2 * FINE_SHARE:
-        return fine[: len(fine) // FINE_SHARE]
-    x, y, z = (int(torch.randint(side - SMALL_CROP + 1, ())) for side in FINE_CROP)
-    return fine[:, :, x : x + SMALL_CROP, y : y + SMALL_CROP, z : z + SMALL_CROP]
+def _cropped(grids: Batch, sides: list[int], finer: dict[str, int] | None = None) -> Batch:
+    """A random box of each example. The grids named in `finer` have that many times the others' resolution."""
+    scales = dict.fromkeys(grids, 1) | (finer or {})
+    name = next(iter(grids))
+    room = torch.tensor(grids[name].shape[2:]) // scales[name] - torch.tensor(sides)
+    lows = (torch.rand(len(grids[name]), 3) * (room + 1)).long().numpy()
+    return {
+        name: torch.stack(
+            [
+                one[(..., *window(scales[name] * low, scales[name] * (low + sides)))]
+                for one, low in zip(grid, lows, strict=True)
+            ]
+        )
+        for name, grid in grids.items()
+    }
 
 
 def _cover(middle: Tensor) -> Tensor:
@@ -110,7 +136,10 @@ def _outside_a_box(count: int, device: torch.device) -> Tensor:
 
 
 def losses(model: SceneTree, batch: Batch) -> dict[str, Tensor]:
-    return model.losses(0, batch["middle"], batch["given"], known=batch["known"]) | model.losses(1, batch["fine"])
+    parts = {"flow0": model.flow_loss(0, batch["middle"], batch["given"], known=batch["known"])}
+    if "fine" in batch:
+        parts |= {"codec0": model.codec_loss(0, batch["coded"])} | model.losses(1, batch["fine"])
+    return parts
 
 
 def validate(model: SceneTree, batch: Batch) -> dict[str, float]:

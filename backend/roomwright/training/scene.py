@@ -100,4 +100,4 @@ def make(seed: int) -> Example:
 
 
 def recipe() -> Recipe:
-    return patches.recipe(lambda: SceneTree(CONFIG), make, (3, 24))
+    return patches.recipe(lambda: SceneTree(CONFIG), make, refining=0.7)

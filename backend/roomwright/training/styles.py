@@ -107,8 +107,9 @@ def _freeform(scenes: Sequence[Scene], path: Path, resumed: Path | None, voxel: 
     rng, density = np.random.default_rng(0), SPOTS / sum(framing.area(mesh) for mesh in meshes)
     spots = [np.vstack([sample_surface(mesh, density, rng), mesh.vertices[:1]]) for mesh in meshes]
     make = partial(_cut, meshes, spots, voxel)
-    capacity = 3000 if best_device().type == "cuda" else 240
-    recipe = patches.recipe(lambda: base.train().requires_grad_(), make, (3, 24), capacity=capacity, rate=0.006)
+    capacity = 3000 if best_device().type == "cuda" else 160
+    recipe = patches.recipe(lambda: base.train().requires_grad_(), make, refining=0.2)
+    recipe = replace(recipe, capacity=capacity, rate=0.006)
 
     def draw() -> Image.Image:
         side = 1.4 * PATCH[0] * ROOT * voxel
