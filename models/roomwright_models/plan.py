@@ -23,7 +23,7 @@ ANY_FLOOR = (1 << OPEN) - (1 << FIRST_PURPOSE)
 ANY_CELL = ANY_FLOOR | 1 << OUTSIDE
 ANY_WALL = 1 << WALL | 1 << DOOR | 1 << WINDOW
 ANY_EDGE = ANY_WALL | 1 << OPEN
-FIRST_SHARE, LAST_SHARE = 0.008, 0.5  # of the undecided sites, drawn by the first step and by the last but one
+FIRST_SHARE, LAST_SHARE = 0.014, 0.5  # of the undecided sites, drawn by the first step and by the last but one
 DOUBT = 0.35  # a drawn site that the model now gives less is drawn again
 
 

@@ -160,7 +160,7 @@ def _rooms(
     spaces, on_ground = [], False
     for space in pieces(grown(grown(floor - solid - grown(ours, 0.25), -0.12), 0.12)):
         if (space & region).area > 0.4 * region.area and (space.exterior & lined).length < 0.4 * space.exterior.length:
-            on_ground = True
+            on_ground, floor = True, Polygon()
         elif space.area > 0.2:
             spaces.append(space)
     if on_ground or not (spaces or rooms):
@@ -171,5 +171,5 @@ def _rooms(
         known = shapely.union_all(spaces)
         spaces += [space for space in pieces(shapely.union_all(holes + between) - known) if space.area > 0.5]
     rooms += [OldRoom(space) for space in spaces]
-    indoors = shapely.union_all([ours, *spaces, *bodies(foreign)])
+    indoors = shapely.union_all([ours, floor, *spaces, *bodies(foreign)])
     return rooms, closed(indoors, 0.06).simplify(1e-3), on_ground

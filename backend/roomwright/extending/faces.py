@@ -89,7 +89,24 @@ def pair_faces(faces: list[Wall]) -> list[Wall]:
         for start, stop in zip(marks[::2], marks[1::2], strict=True):
             if stop - start > THICKEST:
                 walls.append(Wall(0, face.at(start), face.at(stop), thickness=ONE_FACE))
-    return [wall for wall in _joined(walls) if wall.length > 0.9 * wall.thickness]
+    return _met([wall for wall in _joined(walls) if wall.length > 0.9 * wall.thickness])
+
+
+def _met(walls: list[Wall]) -> list[Wall]:
+    """With each end that stops at another wall's near face taken through to its far face, which fills corners."""
+    lines = centre_lines(walls)
+    spans = [[0.0, wall.length] for wall in walls]
+    for i, j in shapely.STRtree(lines).query(lines, "dwithin", THICKEST).T.tolist():
+        wall, other = walls[i], walls[j]
+        (x, y), (x2, y2) = wall.local((other.a, other.b))
+        sine = abs(y - y2) / other.length
+        if sine > 0.3 and max(min(y, y2), -max(y, y2)) < wall.thickness / 2 + 0.1:
+            crossing, half = x + (x2 - x) * y / (y - y2), other.thickness / 2 / sine
+            if -half - 0.1 < crossing < 0:
+                spans[i][0] = min(spans[i][0], crossing - half)
+            elif 0 < crossing - wall.length < half + 0.1:
+                spans[i][1] = max(spans[i][1], crossing + half)
+    return [replace(wall, a=wall.at(a), b=wall.at(b)) for wall, (a, b) in zip(walls, spans, strict=True)]
 
 
 def _joined(walls: list[Wall]) -> list[Wall]:

@@ -33,7 +33,7 @@ LEVELS = ("walls", "blocks", "detail")
 SHORTEST, LONGEST, LARGEST, FURTHEST = 1.5, 300.0, 20_000.0, 1e8  # m, m, m², m from the origin
 DENSEST = 2.0
 # The rounds of the two drawings, and the share of the plan's time at which each drawing starts and ends.
-ROUNDS = ([(2, 24), (1, 16), (1, 16)], [(1, 8)])
+ROUNDS = ([(2, 24), (1, 14), (1, 14), (1, 14)], [(1, 8)])
 SHARES = (0.0, 0.85, 0.95)
 ABOVE_GROUND = 0.004  # new floors clear a floor that lies under the whole region
 KITCHEN_REACH = 9.0  # a living room with no kitchen this near holds its own
@@ -213,7 +213,7 @@ def _build(
         "Found no place for a door into {} room{}: add one, or try another seed.": cut_off,
     }
     notes = [sentence.format(count, "s" * (count > 1)) for sentence, count in counts.items() if count]
-    return Layout(walls, _numbered(openings.made, old.openings), (), rooms), dict(stats), notes
+    return Layout(walls, _numbered(openings.made, old.openings), (), openings.repurposed(rooms)), dict(stats), notes
 
 
 def _furnished(

@@ -103,8 +103,7 @@ def _crossed(wall: Wall, places: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndar
     parted = (one[:, 1] > 0) != (two[:, 1] > 0)
     one, two = one[parted], two[parted]
     along = one[:, 0] + (two[:, 0] - one[:, 0]) * one[:, 1] / (one[:, 1] - two[:, 1])
-    overrun = 0.0 if wall.id >= 0 else 0.1  # a traced wall stops short of the centre of the one that it meets
-    on = (along > -overrun) & (along < wall.length + overrun)
+    on = (along > 0) & (along < wall.length)
     return rows[parted][on], columns[parted][on], along[on]
 
 

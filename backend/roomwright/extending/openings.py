@@ -1,8 +1,8 @@
 """Doors and windows: those that the plan shows, then the fewest doors that make every room reachable."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -263,6 +263,16 @@ class Openings:
                 if along is not None and self._has_view(border, along):
                     self._add(border, WINDOW, along, width)
                     self.added[WINDOW] += 1
+
+    def repurposed(self, rooms: Sequence[Room]) -> tuple[Room, ...]:
+        """A hall that leads nowhere is a closet, and a closet that leads somewhere is a hall."""
+        ways = Counter(room for pair in self.with_door for room in pair)
+        return tuple(
+            replace(room, purpose="hall" if ways[number] > 1 or room.area > 9 else "closet")
+            if room.purpose in ("hall", "closet")
+            else room
+            for number, room in enumerate(rooms)
+        )
 
     def blinded(self) -> int:
         """How many old windows now look into a new room."""

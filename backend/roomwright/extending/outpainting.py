@@ -12,7 +12,7 @@ from .lattice import CELL
 
 UNSURE = 4  # cells at a patch's far edges, which saw nothing beyond them, are left to the next patch
 MOST_PATCHES = 16  # in a batch: under 100 MB on any device
-VAST = 45.0  # m²: a larger room is a flaw
+VAST = (36.0, 80.0)  # m², by style: a larger room is a flaw
 ERASED = 4  # cells around a flaw
 
 Round = tuple[int, int]  # attempts, and steps in each
@@ -34,7 +34,7 @@ def waves(cells: tuple[int, int]) -> list[list[tuple[int, int]]]:
     return [g[i : i + MOST_PATCHES] for _, g in sorted(groups.items()) for i in range(0, len(g), MOST_PATCHES)]
 
 
-def flaws(patch: np.ndarray, free: np.ndarray) -> np.ndarray:
+def flaws(patch: np.ndarray, free: np.ndarray, vast: float) -> np.ndarray:
     """How untidy a patch is at each site near the `free` ones: loose ends, jogs, missing walls and vast rooms."""
     found, wall = np.zeros(patch.shape), patch >= WALL
     arms = np.array([wall[1:-2:2, 2::2], wall[3::2, 2::2], wall[2::2, 1:-2:2], wall[2::2, 3::2]])
@@ -45,7 +45,7 @@ def flaws(patch: np.ndarray, free: np.ndarray) -> np.ndarray:
     passable = free & ~wall
     passable[1::2, 1::2] = True
     rooms = ndimage.label(passable)[0][1::2, 1::2]
-    found[1::2, 1::2] = 0.2 * CELL**2 * np.maximum(1 - VAST / CELL**2 / np.bincount(rooms.ravel())[rooms], 0)
+    found[1::2, 1::2] = 0.2 * CELL**2 * np.maximum(1 - vast / CELL**2 / np.bincount(rooms.ravel())[rooms], 0)
     return found
 
 
@@ -54,6 +54,7 @@ def _draw(
     masks: np.ndarray,
     free: np.ndarray,
     rounds: Sequence[Round],
+    vast: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """A batch of patches. Each round draws the flawed spots again, and a patch keeps its tidiest version."""
     classes, doors = np.zeros_like(masks), np.zeros(masks.shape, np.float32)
@@ -61,7 +62,7 @@ def _draw(
     for attempts, steps in rounds:
         todo = np.flatnonzero((least > 0.7) & undecided(told).any((1, 2))).repeat(attempts)
         for i, patch, chances in zip(todo, *sample(told[todo], steps), strict=True) if len(todo) else ():
-            found = flaws(patch, free[i])
+            found = flaws(patch, free[i], vast)
             if found.sum() < least[i]:
                 least[i], classes[i], doors[i] = found.sum(), patch, np.maximum(doors[i], chances)
                 erased = ndimage.maximum_filter(found > 0.005, 4 * ERASED + 1)
@@ -109,7 +110,7 @@ def outpaint(
         if todo:
             told = np.stack([masks[window(start)] for start in todo])
             free = np.stack([wanted[window(start)] for start in todo]) & undecided(told) & (told & 1 << OPEN > 0)
-            for start, patch, chances in zip(todo, *_draw(sample, told, free, rounds), strict=True):
+            for start, patch, chances in zip(todo, *_draw(sample, told, free, rounds, VAST[style]), strict=True):
                 kept = window(start, UNSURE)
                 fresh = classes[kept] == UNDRAWN
                 part = tuple(slice(count) for count in fresh.shape)

@@ -23,6 +23,7 @@ FIT = {
     "office": (7, math.inf, 2.3, math.inf),
     "meeting": (9, math.inf, 2.7, math.inf),
 }
+HALL = 1 << FIRST_PURPOSE + PURPOSES.index("hall")  # goes on only as far as it stays narrow
 
 
 def settled(lattice: Lattice, plan: np.ndarray) -> np.ndarray:
@@ -41,7 +42,8 @@ def settled(lattice: Lattice, plan: np.ndarray) -> np.ndarray:
             told = cells[box][own & (cells[box] != ANY_FLOOR)]
             fit = _fit_for(areas[box][own].sum(), _widest(own) * CELL)
             drawn = 1 << int(np.bincount(plan[1::2, 1::2][box][own]).argmax())
-            fit = int(np.bincount(told).argmax()) if len(told) else drawn & fit or fit
+            old = int(np.bincount(told).argmax()) if len(told) else 0
+            fit = (old & fit if old == HALL else old) or drawn & fit or fit
             cells[box][own & (cells[box] == ANY_FLOOR)] = fit
     return masks
 

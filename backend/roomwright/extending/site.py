@@ -75,7 +75,17 @@ def find_site(context: Context, open_edges: Sequence[int]) -> Site:
             shape &= left_of(line)
     shape = _round_things(shape, context, outer.thickness)
     shape = (shape | (closed(shape | (old & grown(limit, 0.01)), BRIDGE * 0.8) & limit)) - old
-    shape = grown(grown(shape, -0.3), 0.3) & grown(shape, 1e-4)
+    # A strip too narrow to walk in is left out, unless that would leave a hole in the floor.
+    wide = grown(grown(shape, -0.3), 0.3) & shape
+    around = grown(wide | old, SEAM)
+    shape -= shapely.union_all(
+        [
+            grown(strip, 1e-4)
+            for strip in pieces(shape - wide)
+            if strip.area > 1e-3 and not around.contains(strip.boundary)
+        ]
+    )
+    shape = grown(grown(shape, -0.005), 0.005)
     shape = shapely.orient_polygons(MultiPolygon([p.simplify(2e-3) for p in pieces(shape) if p.area > SMALLEST]))
 
     entered = grown(shape, SEAM)
@@ -120,8 +130,7 @@ def _ends(context: Context, limit: Polygon, indoors: Polygon, outer: Wall, inner
             ahead = shapely.Point(arm.at(arm.length + 0.45))
             if not shapely.dwithin(limit, ahead, arm.thickness / 2) or context.floor.contains(ahead.buffer(0.02)):
                 continue
-            # A traced wall stops at the face of the wall that it meets, or goes through to its far face.
-            slack = 0.02 if wall.id >= 0 else 0.01 if wall.thickness > 0.05 else 0.3
+            slack = 0.02 if wall.thickness > 0.05 else 0.1
             met = shapely.dwithin(lines, shapely.Point(arm.b), thicknesses / 2 + slack)
             left, right = _indoor_sides(arm, indoors, max(arm.length - 0.3, arm.length / 2))
             side, thickness, shift = left - right, arm.thickness, 0.0

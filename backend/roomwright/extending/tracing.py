@@ -118,7 +118,10 @@ def trace(
         walls = [replace(wall, height=_height(wall, tops, half, height)) for wall in walls]
         walls = [replace(w, id=-1 - i) for i, w in enumerate(walls) if w.height > min(height - 0.1, 2.42)]
         openings = _openings(walls, body, near)
-        floor = shapely.union_all(shapes[areas > 1e-4], grid_size=1e-4) & shapely.box(*-half, *half)
+        # Furniture has undersides at this height too. They face down, unless all the normals are wrong.
+        up = shapely.is_ccw(shapely.get_exterior_ring(shapes))
+        up |= areas[up].sum() < 0.25 * areas.sum()
+        floor = shapely.union_all(shapes[up & (areas > 1e-4)], grid_size=1e-4) & shapely.box(*-half, *half)
         margin = 0.06
     loose = body[~shapely.contains_xy(shapely.union_all(bodies(walls, margin)), body[:, :2]), :2]
     return Traced(tuple(walls), tuple(openings), floor, _things(loose))
