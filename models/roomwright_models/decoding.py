@@ -41,7 +41,7 @@ def decode(model: Parser, encoding: Encoding, mode: str = "ssd", heads: int | No
         for target, source in zip(_tensors(own), _tensors(encoding), strict=True):
             target.copy_(source)
         _reset(state)
-        while not state.counters[3]:
+        while not (state.counters[3] or script.unrepeated(_written(state))[1]):
             for _ in range(PASSES_UNWATCHED):
                 replay()
     else:
@@ -50,10 +50,14 @@ def decode(model: Parser, encoding: Encoding, mode: str = "ssd", heads: int | No
         place, over = 0, 0
         while not over:
             _advance(model, encoding, state, mode, place + count)
-            place, _, _, over = state.counters.tolist()
-    place, _, passes, _ = state.counters.tolist()
-    tokens = [*state.written[1 : place + 1].tolist(), script.STOP]
-    return tokens[: tokens.index(script.STOP)], passes
+            before, (place, _, _, over) = place, state.counters.tolist()
+            over = over or (place // 64 > before // 64 and script.unrepeated(_written(state))[1])
+    return script.unrepeated(_written(state))[0], int(state.counters[2])
+
+
+def _written(state: State) -> list[int]:
+    tokens = [*state.written[1 : int(state.counters[0]) + 1].tolist(), script.STOP]
+    return tokens[: tokens.index(script.STOP)]
 
 
 @torch.inference_mode()

@@ -5,6 +5,7 @@ openings, then boxes. Each token fills a slot, and the grammar says which tokens
 """
 
 import math
+from collections import Counter
 
 import torch
 from torch import Tensor
@@ -91,6 +92,17 @@ def write(commands: Tensor, values: Tensor, table: Tensor, length: int) -> tuple
     slots.scatter_(1, (used.sum(1, keepdim=True) + 1).clamp(max=length), PART_SLOT)
     tokens[:, 0] = START
     return tokens[:, :length], slots[:, :length]
+
+
+def unrepeated(tokens: list[int]) -> tuple[list[int], bool]:
+    """The tokens up to where the script goes round in circles, and whether it does."""
+    seen: Counter[tuple[int, ...]] = Counter()
+    for at in (i for i, token in enumerate(tokens[:-5]) if token == PART):
+        key = tokens[at + 1], *(token // 4 for token in tokens[at + 2 : at + (6 if tokens[at + 1] == WALL else 4)])
+        seen[key] += 1
+        if seen[key] > 3:
+            return tokens[:at], True
+    return tokens, False
 
 
 def read(tokens: list[int]) -> list[tuple[int, list[float]]]:

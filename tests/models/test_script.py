@@ -31,6 +31,12 @@ def test_a_primitive_that_is_cut_off_is_left_out():
     assert script.read([script.PART, script.DOOR, 10, 10, 18, 0, 40, script.PART, script.WALL, 3, 4])[1:] == []
 
 
+def test_a_script_that_goes_round_in_circles_is_cut():
+    first, second = ([script.PART, script.DOOR, x, 10, 18, 0, 40] for x in (10, 90))
+    assert script.unrepeated(first + second) == (first + second, False)
+    assert script.unrepeated((first + second) * 9) == ((first + second) * 3, True)
+
+
 def test_numbers_agree_within_the_tolerance_and_words_only_exactly():
     first, second = torch.tensor([[10, 12], [10, 13], [script.DOOR, script.WINDOW], [255, script.FIRST_KIND]]).T
     assert script.agree(first, second).tolist() == [True, False, False, False]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -14,6 +15,31 @@ SEARCH = 0.2  # m from where a face is proposed
 TRUST = 0.08  # m: how far the decoder's faces are usually off
 THINNEST, THICKEST = 0.05, 0.6
 BIN = 0.01
+SAG = 0.014  # m
+
+
+def straight_parts(wall: Wall, grid: PointGrid, top: float) -> list[Wall]:
+    """The wall, or where its points bow, chords that stay within SAG of them."""
+    along, left, z = grid.beside(wall, 0.45)
+    chosen = np.flatnonzero((z > 1.0) & (z < top - 0.08) & (np.abs(along / wall.length - 0.5) < 0.45))
+    if wall.length < 1.2 or len(chosen) < 100:
+        return [wall]
+    chosen = chosen[:: len(chosen) // 500 + 1]
+    weight, share = _weights(along[chosen], left[chosen], z[chosen]), 2 * along[chosen] / wall.length - 1
+    tilts, sags = (
+        values.reshape(-1, 1) for values in np.meshgrid(np.linspace(-0.12, 0.12, 9), np.linspace(-0.3, 0.3, 21))
+    )
+    offsets, strength = _profiles(left[chosen] - tilts * share - sags * (1 - share**2), weight, 0.45)
+    sharpness, sags = (strength**2).sum(1), sags[:, 0]
+    best = sharpness.argmax()
+    if sharpness[best] < 1.35 * sharpness[np.abs(sags) < 0.01].max():
+        return [wall]
+    face = offsets[strength[best].argmax()]
+    inner = np.argmax(_open_sides(grid.beside(wall, 1.0), replace(wall, thickness=0.7), 0.0)) * 2 - 1
+    shares = np.linspace(-1, 1, max(2, round(math.sqrt(abs(sags[best]) / SAG))) + 1)
+    lefts = face - inner * wall.thickness / 2 + tilts[best] * shares + sags[best] * (1 - shares**2)
+    points = [wall.at((share + 1) * wall.length / 2, left) for share, left in zip(shares, lefts, strict=True)]
+    return [replace(wall, a=a, b=b) for a, b in pairwise(points)]
 
 
 def fit_wall(wall: Wall, grid: PointGrid, top: float) -> Wall | None:

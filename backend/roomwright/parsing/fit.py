@@ -1,5 +1,6 @@
 """From proposals to a layout: walls on their points, corners closed, openings in their walls, and rooms."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from ..core.layout import Layout, Wall
 from .blocks import settle_blocks
 from .corners import closed, neighbours, undoubled
-from .faces import fit_wall
+from .faces import fit_wall, straight_parts
 from .floors import find_rooms
+from .gaps import bridged
 from .openings import place_holes
 from .points import PointGrid
 from .proposals import Proposals
@@ -18,8 +20,13 @@ def fit(proposals: Proposals, grid: PointGrid, top: float, ceiling: bool) -> Lay
     """One storey at z = 0. `top` is the height of its `ceiling`, or else of its highest points."""
     decoded = float(np.median([wall.height for wall in proposals.walls] or [top]))
     height = top if ceiling else max(top, decoded)
-    fitted = (fit_wall(wall, grid, top) for wall in undoubled(proposals.walls))
-    walls = _attached(undoubled(closed(undoubled([wall for wall in fitted if wall]))))
+
+    def fitted(walls: Sequence[Wall]) -> list[Wall]:
+        return list(filter(None, (fit_wall(wall, grid, top) for wall in walls)))
+
+    walls = fitted([part for wall in undoubled(proposals.walls) for part in straight_parts(wall, grid, top)])
+    walls, links = bridged(closed(undoubled(walls)), grid, top)
+    walls = _attached(undoubled(closed(walls + fitted(links))))
     walls = [replace(wall, id=index, height=height) for index, wall in enumerate(walls)]
     if not walls:
         return Layout()

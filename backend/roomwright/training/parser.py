@@ -22,7 +22,7 @@ from .pool import Batch, Example
 WALLS, OPENINGS, BOXES, ROWS = slice(0, 64), slice(64, 112), slice(112, 224), 224
 LENGTH = 1024  # tokens
 DRAFTED = 96  # places in each script where the other heads are trained
-WHOLE_TILES_FROM = 0.75  # of a run on a CPU
+WHOLE_TILES = 0.4  # on a CPU, the share of the last steps that see whole tiles, two at a time
 HEAD_DECAY, CONFIDENCE_WEIGHT = 0.9, 0.5  # the paper's lambda_h (there 0.8) and lambda_c
 MILLIMETRES = 1000
 HALF = script.TILE / 2
@@ -78,6 +78,9 @@ def _rows(layout: Layout) -> np.ndarray:
 
 def prepare(model: Parser, batch: Batch, progress: float) -> Batch:
     """Mirrors, turns, stretches and shifts each tile, and writes its script."""
+    quarter = not batch["rows"].is_cuda and progress < 1 and torch.rand(()) > WHOLE_TILES * progress
+    if not (quarter or batch["rows"].is_cuda) and progress < 1:
+        batch = {name: examples[:2] for name, examples in batch.items()}
     rows, bounds = batch["rows"], batch["bounds"]
     luck = torch.rand(len(rows), 8, device=rows.device)
     extent = bounds[:, 1] - bounds[:, 0]
@@ -89,7 +92,7 @@ def prepare(model: Parser, batch: Batch, progress: float) -> Batch:
     slack = script.TILE - (extent[:, None] @ matrix).abs()
     shift = HALF + (luck[:, None, 4:6] - 0.5) * slack - bounds.mean(1, keepdim=True) @ matrix
     corner, side = torch.zeros(2, dtype=torch.long), script.NUMBERS
-    if not rows.is_cuda and progress < WHOLE_TILES_FROM:
+    if quarter:
         # A CPU learns several times as fast from quarter tiles, centred on a wall and put anywhere in the tile.
         corner, side = torch.randint(-2, 11, (2,)).clamp(0, 8) * 16, side // 2
         middles = (rows[:, WALLS, 1:3] + rows[:, WALLS, 3:5]) / 2

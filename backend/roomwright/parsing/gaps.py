@@ -1,0 +1,79 @@
+"""Closes what the network left open, where the points show a wall there or nothing behind it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.layout import Wall
+from .corners import PARALLEL, neighbours
+from .points import PointGrid
+
+WIDEST = 1.4  # m
+STEP = 0.1
+
+
+def bridged(walls: Sequence[Wall], grid: PointGrid, top: float) -> tuple[list[Wall], list[Wall]]:
+    """The walls with their loose ends run on to the next wall, and new walls between ends that stay loose."""
+    walls = list(walls)
+    near: list[list[int]] = [[] for _ in walls]
+    for i, j in neighbours(walls, 1.5 * WIDEST).tolist():
+        near[i].append(j)
+
+    def loose(i: int, end: int) -> bool:
+        tip = (walls[i].a, walls[i].b)[end]
+        return all(_distance(walls[j], tip) > 0.15 for j in near[i])
+
+    ends = [(i, end) for i in range(len(walls)) for end in (0, 1) if loose(i, end)]
+    for i, end in ends:
+        wall = walls[i] if end else replace(walls[i], a=walls[i].b, b=walls[i].a)
+        reach = min((_onward(wall, walls[j]) for j in near[i]), default=math.inf)
+        if reach < WIDEST:
+            gap = replace(wall, a=wall.b, b=wall.at(wall.length + reach))
+            if _shows_wall(gap, grid, top) or _hides_nothing(gap, grid):
+                walls[i] = replace(wall, b=gap.b) if end else replace(walls[i], a=gap.b)
+
+    tips = {(i, end): (walls[i].a, walls[i].b)[end] for i, end in ends if loose(i, end)}
+    links = []
+    for (i, end), tip in list(tips.items()):
+        others = [key for j in near[i] for key in ((j, 0), (j, 1)) if key in tips and (i, end) in tips]
+        for other in sorted(others, key=lambda key: math.dist(tip, tips[key])):
+            link = replace(walls[i], a=tip, b=tips[other])
+            if link.length < WIDEST and _shows_wall(link, grid, top):
+                links.append(link)
+                del tips[i, end], tips[other]
+                break
+    return walls, links
+
+
+def _distance(wall: Wall, point: tuple[float, float]) -> float:
+    along, left = wall.local(point)
+    return math.hypot(left, max(0, -along, along - wall.length))
+
+
+def _onward(wall: Wall, other: Wall) -> float:
+    """How far past its end `b` the wall would reach the other, or the line of one that stops just short."""
+    (first, first_left), (second, second_left) = wall.local((other.a, other.b))
+    if abs(second_left - first_left) < PARALLEL * other.length:
+        reach = min(first, second) - wall.length if abs(first_left) < 0.1 else math.inf
+    else:
+        reach = first + (second - first) * first_left / (first_left - second_left) - wall.length
+        reach = reach if _distance(other, wall.at(wall.length + reach)) < 0.5 else math.inf
+    return reach if reach > 0 else math.inf
+
+
+def _covered(along: np.ndarray, wall: Wall) -> float:
+    return len(np.unique(along // STEP)) / math.ceil(wall.length / STEP)
+
+
+def _shows_wall(gap: Wall, grid: PointGrid, top: float) -> bool:
+    """Whether something stands along it just under the ceiling, where furniture seldom reaches."""
+    along, _, z = grid.beside(gap, gap.thickness / 2 + 0.05)
+    return _covered(along[(z > top - 0.35) & (z < top - 0.08)], gap) > 0.7
+
+
+def _hides_nothing(gap: Wall, grid: PointGrid) -> bool:
+    """Whether one side of it was never seen, so that it lies on the scan's outline."""
+    along, left, _ = grid.beside(gap, 0.6)
+    return min(_covered(along[side * left > gap.thickness / 2 + 0.15], gap) for side in (-1, 1)) < 0.25
