@@ -22,7 +22,8 @@ from .unet import fourier
 GRID, HALF_GRID, ROOT_GRID = (32, 64, 64), (16, 32, 32), (2, 4, 4)
 ROOT_FACTOR = 8
 ROOT_CELLS = math.prod(ROOT_GRID)
-STEPS = (24, 2)
+STEPS = (16, 2)
+SETTLING_STEPS, SETTLING_TIME = 12, 0.15
 SORT_WIDTH = 128
 
 
@@ -162,6 +163,10 @@ class PieceTree(Tree):
     def fill(self, sort: Tensor, noises: list[Tensor], steps: tuple[int, int] = STEPS) -> Tensor:
         """A field for each of the sorts (batch,), from coarse to fine."""
         code = samplers.sample(lambda x, time: self.root(x, time, sort), self.root.noise * noises[0], steps[0])
+        # A code may end between two designs. Denoising it again and again climbs to the nearer one.
+        time = code.new_full((len(code),), SETTLING_TIME)
+        for _ in range(SETTLING_STEPS):
+            code = self.root((1 - SETTLING_TIME) * code, time, sort)
         coarse, vector = self.coarse(code, sort), self.sort(sort)
         latent = samplers.sample(lambda x, time: self.predict(1, x, time, coarse, None, vector), noises[1], steps[1])
         return self.join(1, coarse, latent).clamp(-1, 1)

@@ -30,6 +30,15 @@ def test_a_slightly_noisy_table_comes_out_exactly_flat_and_light():
     assert mesh.volume == pytest.approx(table().mean(), rel=0.02)
 
 
+def test_a_faint_patch_on_a_flat_face_is_rounded_away_and_a_curve_is_not():
+    blemished = table()
+    blemished[5:20, 20:40, 59] = 0.25
+    assert (cleaned(blemished, True)[0] == table()).all()
+    across = np.linalg.norm(np.stack(np.indices(CELLS)[:2], -1) + 0.5 - (0, 32), axis=-1)
+    drum = np.clip(31.5 - across, 0, 1)
+    assert (cleaned(drum, True)[0] == drum).all()
+
+
 def test_a_ball_is_round_to_a_tenth_of_a_cell():
     distance = np.linalg.norm(np.stack(np.indices(CELLS), -1) + 0.5 - (16, 32, 32), axis=-1)
     vertices = contour(np.clip(12.5 - distance, 0, 1), False).vertices
@@ -44,6 +53,8 @@ def test_crumbs_and_hollows_go_and_a_loose_leg_is_a_fault():
     assert (cleaned(field, True)[0] == expected).all()
     broken = table()
     broken[:, :4, 40:45] = 0
+    top = table() * (np.arange(64) > 40)
+    assert cleaned(top, True)[1] > 1
     assert cleaned(table(), True)[1] < 1 < cleaned(broken, True)[1]
 
 

@@ -141,10 +141,10 @@ def test_a_batch_that_runs_out_of_memory_is_retried_smaller(monkeypatch):
     model = storage.ready(PieceTree, storage.shipped("piece"))
     fill = model.fill
 
-    def small_device(forms, *rest):
-        if len(forms) > 1:
+    def small_device(sorts, *rest):
+        if len(sorts) > 1:
             raise torch.OutOfMemoryError
-        return fill(forms, *rest)
+        return fill(sorts, *rest)
 
     monkeypatch.setattr(model, "fill", small_device)
     designs = [Design("table", SIZES["table"][0], (seed,)) for seed in range(3)]

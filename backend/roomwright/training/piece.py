@@ -49,18 +49,16 @@ def make(seed: int, own: Own) -> Example:
 class Preparation:
     """At the first step, fits the root's linear parts if the data is new to them, and encodes what the root learns."""
 
-    def __init__(self, own: Own, designs: int) -> None:
-        self.own, self.designs = own, designs
+    def __init__(self, own: Own) -> None:
+        self.own = own
         self.table: tuple[Tensor, Tensor] | None = None
 
     def _encode(self, model: PieceTree) -> tuple[Tensor, Tensor]:
         halves, device, checksum = [], model.fitted_to.device, 0
         for sort in range(len(SORTS)):
-            numbers = range(self.designs)
-            pieces = self.own.get(sort) or [
-                _designed(sort, np.random.default_rng(sort), (i, len(numbers))) for i in numbers
-            ]
-            filled = np.stack([pieces[i % len(pieces)] for i in range(max(len(pieces), self.designs))])
+            numbers = [(i, DESIGNS) for i in range(DESIGNS)]
+            pieces = self.own.get(sort) or [_designed(sort, np.random.default_rng(sort), number) for number in numbers]
+            filled = np.stack([pieces[i % len(pieces)] for i in range(max(len(pieces), DESIGNS))])
             checksum = zlib.crc32(np.packbits(filled > 100).tobytes(), checksum)
             halves.append(F.avg_pool3d(_field(torch.from_numpy(filled).to(device)), 2))
         sorts = torch.cat([torch.full((len(half),), sort, device=device) for sort, half in enumerate(halves)])
@@ -86,7 +84,7 @@ def losses(model: PieceTree, batch: Batch) -> dict[str, Tensor]:
 
 
 def validate(model: PieceTree, batch: Batch) -> dict[str, float]:
-    """The codecs' overlap with the true solid, and a sample's cells that are neither empty nor solid over the data's."""
+    """The codecs' overlap with the true solid, and the samples' half-filled cells over the data's."""
     field = _field(batch["filled"])
     solid, restored = field > 0, model.decode(model.encode(field)) > 0
     sample = model.fill(batch["sort"], [noise.to(field.device) for noise in model.noises(list(range(len(field))))])
@@ -111,13 +109,13 @@ def _by_sort(pieces: Sequence[tuple[str, Mesh]]) -> Own:
     return own
 
 
-def recipe(pieces: Sequence[tuple[str, Mesh]] = (), designs: int = DESIGNS) -> Recipe:
+def recipe(pieces: Sequence[tuple[str, Mesh]] = ()) -> Recipe:
     """With `pieces`, each a kind and a mesh in metres that faces -Y, the recipe of a style in their manner."""
     own = _by_sort(pieces)
     return Recipe(
         model=lambda: PieceTree(PieceConfig()),
         make=partial(make, own=own),
-        prepare=Preparation(own, designs),
+        prepare=Preparation(own),
         losses=losses,
         validate=validate,
         batch=(3, 32),
