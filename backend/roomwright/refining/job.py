@@ -65,14 +65,13 @@ def refine(
         return freeform.refine(scene, seed, style, strength, triangles, report)
     _check(scene.layout.blocks, triangles)
     report(0.0, "Looking at the blocks", None)
-    around = Surroundings(scene)
-    blocks = naming.named(around)
+    blocks = naming.named(Surroundings(scene), report)
     parts = furniture(replace(scene, layout=replace(scene.layout, blocks=blocks)), path, seed, triangles, report)
     guessed = tuple(new for old, new in zip(scene.layout.blocks, blocks, strict=True) if not old.kind)
     notes = (f"Guessed the kind and front of {len(guessed)} unnamed block{'s' * (len(guessed) > 1)}.",)
-    stats = {"pieces": len(parts), "meshes": len({part.mesh for part in parts})}
+    stats: dict[str, float] = {"pieces": len(parts), "meshes": len({part.mesh for part in parts})}
     stats["triangles"] = sum(len(part.mesh.faces) for part in parts)
-    return Scene(Layout(blocks=guessed), parts, notes=notes if guessed else (), stats=dict(stats))
+    return Scene(Layout(blocks=guessed), parts, notes=notes if guessed else (), stats=stats)
 
 
 def _check(blocks: Sequence[Block], triangles: int | None) -> None:

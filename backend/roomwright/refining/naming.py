@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.layout import KINDS, Block, turn
+from ..core.scene import Report, silent
 from .surroundings import Surroundings, side_normals
 
 # Kind, log prior, usual width, depth and height, and the spread of each one's logarithm.
@@ -58,16 +59,20 @@ FACING = [
 ROUNDS = 3
 
 
-def named(around: Surroundings) -> tuple[Block, ...]:
+def named(around: Surroundings, report: Report = silent) -> tuple[Block, ...]:
     """Every block, with a kind. Those that had none are also turned to face the right way."""
     blocks = list(around.blocks)
     unnamed = [i for i, block in enumerate(blocks) if not block.kind]
     if not unnamed:
         return around.blocks
-    alone = {i: _odds_alone(blocks[i], around.to_walls[i], around.to_blocks[i]) for i in unnamed}
-    ways = {i: {j: _way(blocks[i], blocks[j]) for j in around.neighbours[i]} for i in unnamed}
+    alone, ways = {}, {}
     for number in range(ROUNDS):
-        for i in unnamed:
+        for count, i in enumerate(unnamed):
+            if count % 200 == 0:
+                report(0.0, "Guessing the kinds of unnamed blocks", None)
+            if not number:
+                alone[i] = _odds_alone(blocks[i], around.to_walls[i], around.to_blocks[i])
+                ways[i] = {j: _way(blocks[i], blocks[j]) for j in around.neighbours[i]}
             near = [(blocks[j], *way) for j, way in ways[i].items()]
             odds = alone[i] + (_odds_in_company(around.blocks[i], near) if number else 0)
             kind, quarters = divmod(int(odds.argmax()), 4)
