@@ -63,7 +63,7 @@ def _take_over(old: Object, new: Object) -> None:
     elif old.name.partition(".")[0] == old.roomwright.kind:
         new.name, old.name = "replaced", new.roomwright.kind
     old.data = new.data
-    old.roomwright.kind, old.roomwright.shape = new.roomwright.kind, new.roomwright.shape
+    old.roomwright.kind = new.roomwright.kind
     objects.place(old, new.matrix_world)
     objects.pin(old, pinned)
     if not data.users:

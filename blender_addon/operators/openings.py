@@ -83,7 +83,9 @@ class Rebuild(bpy.types.Operator):
         return context.mode == "OBJECT" and role(context.object) in ("WALL", "FLOOR", *OPENINGS)
 
     def execute(self, context: bpy.types.Context) -> set[str]:
-        context.object.roomwright.shape = context.object.roomwright.recipe = 0
+        data = context.object.data = context.object.data.copy()  # Other objects may use the changed one.
+        data.clear_geometry()
+        data.roomwright.recipe = 0
         rebuilding.refresh()
         return {"FINISHED"}
 

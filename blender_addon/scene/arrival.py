@@ -99,7 +99,6 @@ def new_part(part: Part, role: str, collection: Collection, meshes: Meshes) -> O
     obj = objects.new(name, role, collection, meshes[part.mesh, part.kind])
     objects.place(obj, objects.in_units(part.pose))
     obj.roomwright.kind = part.kind if part.kind in KINDS else "AUTO"
-    obj.roomwright.shape = objects.shape_of(obj)
     return obj
 
 

@@ -124,6 +124,7 @@ def fill(data: bpy.types.Mesh, meshes: dict[str, Mesh], matrix: Matrix | None = 
         data.polygons.foreach_set("material_index", slots)
     data.update(calc_edges=True)
     data.shade_flat()
+    data.roomwright.shape = _shape_of(data)
 
 
 def set_vertices(data: bpy.types.Mesh, vertices: np.ndarray) -> None:
@@ -146,13 +147,13 @@ def checksum(value: object) -> int:
     return zlib.crc32(value if isinstance(value, bytes) else repr(value).encode()) >> 1 or 1
 
 
-def shape_of(obj: Object) -> int:
-    return checksum(vertices_of(obj.data).tobytes())
+def _shape_of(data: bpy.types.Mesh) -> int:
+    return checksum(vertices_of(data).tobytes())
 
 
 def remodelled(obj: Object) -> bool:
-    """Whether the artist has changed a mesh that Roomwright built. Such a mesh is never built again."""
-    return obj.roomwright.shape != 0 and obj.roomwright.shape != shape_of(obj)
+    """Whether the artist has changed or replaced a mesh that Roomwright built. Such a mesh is never built again."""
+    return bool(obj.data.vertices) and obj.data.roomwright.shape != _shape_of(obj.data)
 
 
 def _as_it_stands(obj: Object) -> int:

@@ -89,10 +89,14 @@ class Primitive(bpy.types.PropertyGroup):
     source: StringProperty()  # the names of the objects that a scan was parsed from, one a line
     home: PointerProperty(type=bpy.types.Collection)  # where Discard puts back an object that a draft replaced
 
-    # Checksums: of what the mesh was built from, of the mesh as built, and of the primitive as generated.
-    recipe: IntProperty()
-    shape: IntProperty()
-    as_made: IntProperty()
+    as_made: IntProperty()  # a checksum of the primitive as it was generated
+
+
+class Built(bpy.types.PropertyGroup):
+    """`Mesh.roomwright`. It is not on the object, because an undo can restore an object and leave its mesh."""
+
+    recipe: IntProperty()  # a checksum of what the mesh was built from
+    shape: IntProperty()  # and one of its vertices as built
 
 
 def _style(default: str, description: str, *kinds: str) -> Any:
@@ -175,13 +179,14 @@ class Settings(bpy.types.PropertyGroup):
     notes: StringProperty()  # of the last job, one a line
 
 
-classes = (Primitive, ExtendSettings, RefineSettings, Settings)
+classes = (Primitive, Built, ExtendSettings, RefineSettings, Settings)
 
 
 def register() -> None:
     bpy.types.Object.roomwright = PointerProperty(type=Primitive)
+    bpy.types.Mesh.roomwright = PointerProperty(type=Built)
     bpy.types.Scene.roomwright = PointerProperty(type=Settings)
 
 
 def unregister() -> None:
-    del bpy.types.Object.roomwright, bpy.types.Scene.roomwright
+    del bpy.types.Object.roomwright, bpy.types.Mesh.roomwright, bpy.types.Scene.roomwright

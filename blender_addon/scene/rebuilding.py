@@ -73,13 +73,13 @@ def _build_floor(obj: Object, room: Room) -> None:
 def _build(obj: Object, sizes: list[float], to_local: Matrix, meshes: Callable[[], dict[str, Mesh]]) -> None:
     numbers = [*sizes, *(value for row in to_local for value in row)]
     recipe = objects.checksum([round(value * 10_000) for value in numbers])
-    if recipe == obj.roomwright.recipe or obj.library or obj.data.library or obj.mode != "OBJECT":
+    if recipe == obj.data.roomwright.recipe or obj.library or obj.data.library or obj.mode != "OBJECT":
         return
     if not objects.remodelled(obj):
         if obj.data.users > 1:
             obj.data = obj.data.copy()
         objects.fill(obj.data, meshes(), to_local)
-        obj.roomwright.recipe, obj.roomwright.shape = recipe, objects.shape_of(obj)
+        obj.data.roomwright.recipe = recipe
 
 
 def sync() -> None:

@@ -104,7 +104,7 @@ class DragHandle(bpy.types.Operator):
 
 
 class Grip(bpy.types.Gizmo):
-    """A flat shape that faces the viewer, and is picked by its distance from the mouse."""
+    """A flat shape that faces the viewer, and is picked if it is the nearest to the mouse."""
 
     bl_idname = "ROOMWRIGHT_GT_grip"
 
@@ -116,8 +116,12 @@ class Grip(bpy.types.Gizmo):
         self.draw_custom_shape(self.shapes[self.shape])
 
     def test_select(self, context: bpy.types.Context, location: tuple[int, int]) -> int:
-        pixel = location_3d_to_region_2d(context.region, context.region_data, self.matrix_basis.translation)
-        return 0 if pixel and math.dist(pixel, location) < 1.4 * RADIUS * context.preferences.system.ui_scale else -1
+        def distance(grip: bpy.types.Gizmo) -> float:
+            pixel = location_3d_to_region_2d(context.region, context.region_data, grip.matrix_basis.translation)
+            return math.dist(pixel, location) if pixel and not grip.hide else math.inf
+
+        reach = 1.4 * RADIUS * context.preferences.system.ui_scale
+        return 0 if distance(self) <= min(reach, *map(distance, self.group.gizmos)) else -1
 
 
 class Grips(bpy.types.GizmoGroup):

@@ -99,6 +99,18 @@ def test_a_deleted_wall_takes_its_door_along_until_it_is_undone(bpy, flat, havin
     assert state() == before
 
 
+def test_an_undo_step_made_before_the_meshes_caught_up_still_restores_them(bpy, flat, having, layout, state):
+    before, walls = state(), layout().walls
+    bpy.ops.ed.undo_push()
+    flat[0].roomwright.thickness = 0.5
+    bpy.ops.ed.undo_push()
+    after = state()
+    bpy.ops.ed.undo()
+    assert state() == before and layout().walls == walls
+    bpy.ops.ed.redo()
+    assert state() == after
+
+
 def test_a_mesh_that_the_artist_changed_is_never_built_again(bpy, flat, layout, select):
     flat[1].data.vertices[0].co.z -= 0.5
     mine = world(flat[1])
@@ -189,11 +201,11 @@ def test_a_saved_file_stays_editable_and_opens_without_the_add_on(bpy, flat, hav
 
 
 def test_an_excluded_collection_is_left_as_it_is(bpy, flat, having, tmp_path):
-    shapes = [wall.roomwright.shape for wall in flat]
+    shapes = [wall.data.roomwright.shape for wall in flat]
     bpy.context.view_layer.layer_collection.children["flat"].exclude = True
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "flat.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "flat.blend"))
-    assert [wall.roomwright.shape for wall in having("WALL")] == shapes
+    assert [wall.data.roomwright.shape for wall in having("WALL")] == shapes
 
 
 def test_objects_of_a_later_format_are_left_alone(flat, layout):

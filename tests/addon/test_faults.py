@@ -93,7 +93,7 @@ def test_a_result_waits_for_edit_mode_to_end(bpy, flat, started, select, having)
         bpy.ops.roomwright.wait()
     bpy.ops.object.mode_set(mode="OBJECT")
     bpy.ops.roomwright.wait()
-    assert having("BLOCK") and not any(wall.roomwright.shape == 0 for wall in having("WALL"))
+    assert having("BLOCK") and all(wall.data.polygons for wall in having("WALL"))
 
 
 def test_opening_a_file_starts_no_process(bpy, flat, module, tmp_path):

@@ -139,7 +139,12 @@ def session():
     yield "parse a scan"
     yield from open_file(SCAN)
     ends = [wall.a for wall in layout().walls]
-    yield from look((*(sum(axis) / len(ends) for axis in zip(*ends, strict=True)), 0), 24, heading=70, pitch=34)
+    yield from look(
+        Vector((*(sum(axis) / len(ends) for axis in zip(*ends, strict=True)), 0)) + Vector((2.2, -0.5, 0)),
+        18,
+        heading=-12,
+        pitch=24,
+    )
     yield from point_at((0, 0, 0))
     yield from shot("parse")
     yield from key("Z", ctrl=True)
@@ -186,7 +191,7 @@ def session():
     assert len(extended.walls) > len(flat.walls) and extended.blocks
     yield from shot("extend")
     yield from key("Z", ctrl=True)
-    assert layout() == flat
+    assert layout() == flat, (layout(), flat)
     yield from key("Z", ctrl=True, shift=True)
     assert layout() == extended
 
