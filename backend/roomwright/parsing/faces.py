@@ -77,7 +77,7 @@ def fit_wall(wall: Wall, grid: PointGrid, top: float) -> Wall | None:
         at, slope = at + step[:-1], slope + step[-1]
         band = float(np.clip(4.5 * math.sqrt(share @ residual**2 / (share.sum() + 1e-9)), 0.012, 0.06))
     covered = len(np.unique(np.floor(along[residual < max(band, 0.04)] / 0.15))) * 0.15
-    if covered < 0.15 * min(wall.length, 3):
+    if covered < (0.15 * min(wall.length, 3) if abs(slope - _square_slope(wall)) < 0.06 else 0.55 * wall.length - 0.2):
         return None
 
     square = _square_slope(wall)

@@ -30,7 +30,7 @@ def fit(proposals: Proposals, grid: PointGrid, top: float, ceiling: bool) -> Lay
     walls = [replace(wall, id=index, height=height) for index, wall in enumerate(walls)]
     if not walls:
         return Layout()
-    openings = place_holes(proposals.holes, walls, grid)
+    openings = place_holes(proposals, walls, grid)
     return Layout(
         tuple(walls), tuple(openings), settle_blocks(proposals.blocks, walls), find_rooms(walls, grid, height)
     )
@@ -40,7 +40,7 @@ def unfitted(proposals: Proposals) -> Layout:
     """The proposals as they are, to measure what the fit adds."""
     walls = tuple(replace(wall, id=index) for index, wall in enumerate(proposals.walls))
     blocks = tuple(replace(block, id=index) for index, block in enumerate(proposals.blocks))
-    return Layout(walls, tuple(place_holes(proposals.holes, walls, None)), blocks)
+    return Layout(walls, tuple(place_holes(proposals, walls, None)), blocks)
 
 
 def _attached(walls: list[Wall]) -> list[Wall]:

@@ -12,7 +12,7 @@ from roomwright_models.parser import WALL_MAPS
 
 from ..core.layout import KINDS, Block, Wall, as_point
 from ..rooms import USUAL_THICKNESS
-from .proposals import Hole, Proposals
+from .proposals import Proposals
 
 DOUBTED, CERTAIN = 0.25, 0.55  # heats below which a proposal is dropped, and above which a missing one is added
 WALL, DOOR, WINDOW, SILL, TOP = map(WALL_MAPS.index, ("wall", "door", "window", "sill", "top"))
@@ -39,8 +39,9 @@ class Maps:
         height = float(np.median([wall.height for wall in decoded.walls] or [2.5]))
         return Proposals(
             (*walls, *self._missed_walls(walls, height)),
-            (*holes, *self._missed_holes(holes)),
+            tuple(holes),
             (*blocks, *self._missed_blocks(blocks)),
+            self._glow(),
         )
 
     @staticmethod
@@ -55,7 +56,10 @@ class Maps:
         along = np.linspace(0, wall.length, count)[heat > DOUBTED]
         parts = []
         for run in np.split(along, np.flatnonzero(np.diff(along) > 0.75) + 1):
-            if len(run) >= min(6, 0.8 * count):
+            if (
+                len(run) >= min(6, 0.8 * count)
+                and np.interp(run, np.linspace(0, wall.length, count), heat).mean() > CERTAIN
+            ):
                 start, stop = run[0] * (run[0] > 0.35), run[-1] if run[-1] < wall.length - 0.35 else wall.length
                 parts.append(Wall(0, wall.at(start), wall.at(stop), 0.0, wall.height, wall.thickness))
         return parts
@@ -78,18 +82,10 @@ class Maps:
             spots = np.delete(spots, np.union1d(run, np.flatnonzero(_close(wall, spots))), 0)
         return missed
 
-    def _missed_holes(self, holes: Sequence[Hole]) -> list[Hole]:
-        missed = []
-        for kind in ("door", "window"):
-            heat = self.heat[..., HOLE_MAPS[kind]]
-            for cells in ndimage.value_indices(ndimage.label(heat > 0.4, np.ones((3, 3)))[0], ignore_value=0).values():
-                spots = (np.transpose(cells) + 0.5) * self.cell
-                centre, width = spots.mean(0), float(np.hypot(*np.ptp(spots, axis=0)))
-                known = any(np.linalg.norm(spots - hole.centre, axis=1).min() < 0.3 for hole in holes)
-                if not known and width > 0.35 and heat[cells].max() > CERTAIN + 0.1:
-                    sill, top = self.walls[cells][:, [SILL, TOP]].mean(0).tolist()
-                    missed.append(Hole(kind, as_point(centre), width, sill * (kind == "window"), top))
-        return missed
+    def _glow(self) -> np.ndarray:
+        cells = np.nonzero(self.heat[..., DOOR] + self.heat[..., WINDOW] > 0.15)
+        spots = (np.transpose(cells) + 0.5) * self.cell
+        return np.column_stack([spots, self.heat[cells][:, [DOOR, WINDOW]], self.walls[cells][:, [SILL, TOP]]])
 
     def _missed_blocks(self, blocks: Sequence[Block]) -> list[Block]:
         heat = expit(self.boxes[..., -8])

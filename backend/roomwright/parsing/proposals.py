@@ -1,6 +1,6 @@
 """Primitives as the network gives them: near the truth, but not yet fitted or joined."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -23,11 +23,13 @@ class Hole:
     top: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Proposals:
     walls: tuple[Wall, ...] = ()
     holes: tuple[Hole, ...] = ()
     blocks: tuple[Block, ...] = ()
+    # (n, 6) cells where the maps see an opening: x, y, the heat of a door and of a window, its sill and its top.
+    glow: np.ndarray = field(default_factory=lambda: np.empty((0, 6)))
 
     @classmethod
     def from_script(cls, primitives: list[tuple[int, list[float]]]) -> "Proposals":
@@ -43,12 +45,13 @@ class Proposals:
         return cls(tuple(wall for wall in walls if wall.length > 0.1), tuple(holes), tuple(blocks))
 
     def __add__(self, other: "Proposals") -> "Proposals":
-        return Proposals(self.walls + other.walls, self.holes + other.holes, self.blocks + other.blocks)
+        glow = np.concatenate([self.glow, other.glow])
+        return Proposals(self.walls + other.walls, self.holes + other.holes, self.blocks + other.blocks, glow)
 
     def shifted(self, shift: np.ndarray) -> "Proposals":
         moved = Layout(self.walls, (), self.blocks).moved(shift=(shift[0], shift[1], 0.0))
         holes = tuple(replace(hole, centre=as_point(hole.centre + shift)) for hole in self.holes)
-        return Proposals(moved.walls, holes, moved.blocks)
+        return Proposals(moved.walls, holes, moved.blocks, self.glow + np.pad(shift, (0, 4)))
 
     def within(self, core: np.ndarray) -> "Proposals":
         """What lies in the (2, 2) box, or a little past it: neighbouring tiles may place one thing on either side."""
@@ -64,4 +67,5 @@ class Proposals:
             if stop - start > 0.1:
                 walls.append(replace(wall, a=wall.at(start), b=wall.at(stop)))
         holes = tuple(hole for hole in self.holes if inside(hole.centre))
-        return Proposals(tuple(walls), holes, tuple(block for block in self.blocks if inside(block.base)))
+        glow = self.glow[((self.glow[:, :2] > low) & (self.glow[:, :2] < high)).all(1)]
+        return Proposals(tuple(walls), holes, tuple(block for block in self.blocks if inside(block.base)), glow)
