@@ -4,6 +4,7 @@ It writes FOLDER/result.json.
 """
 
 import json
+import os
 import pickle
 import sys
 import time
@@ -94,3 +95,5 @@ if __name__ == "__main__":
     what, where, *rest = sys.argv[1:]
     result = globals()[what](Path(where), *((CASES[rest[0]], int(rest[1])) if rest else ()))
     (Path(where) / "result.json").write_text(json.dumps(result))
+    if what == "blender":
+        os._exit(0)  # The bpy 4.2 wheel crashes on a normal exit once its glTF importer has run.

@@ -152,7 +152,7 @@ def _cropped(
     count = unreadable = 0
     for start in range(0, len(points), CHUNK):
         with np.errstate(all="ignore"):
-            moved = matrix @ (points[start : start + CHUNK] - origin).T
+            moved = matrix @ (np.ascontiguousarray(points[start : start + CHUNK].T) - origin[:, None])
         inside = np.flatnonzero(((moved > low[:, None]) & (moved < high[:, None])).all(0))
         if len(inside) < moved.shape[1]:
             unreadable += int((~np.isfinite(moved).all(0)).sum())
