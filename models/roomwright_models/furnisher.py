@@ -23,8 +23,8 @@ HEAD = 32
 
 @dataclass(frozen=True)
 class FurnisherConfig:
-    width: int = 192
-    layers: int = 4
+    width: int = 96
+    layers: int = 3
     purposes: int = 16
 
 

@@ -29,9 +29,9 @@ DOUBT = 0.35  # a drawn site that the model now gives less is drawn again
 
 @dataclass(frozen=True)
 class PlanConfig:
-    widths: tuple[int, ...] = (48, 96, 160)
-    depths: tuple[int, ...] = (1, 1, 3)
-    attended: int = 2
+    widths: tuple[int, ...] = (32, 64, 96)
+    depths: tuple[int, ...] = (1, 1, 2)
+    attended: int = 1
     styles: int = 2
 
 

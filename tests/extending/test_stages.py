@@ -12,8 +12,9 @@ from roomwright.extending.context import survey
 from roomwright.extending.lattice import draw_known
 from roomwright.extending.outpainting import waves
 from roomwright.extending.repair import changed_share, repair
+from roomwright.extending.shapes import outlines
 from roomwright.extending.site import find_site
-from roomwright.extending.space import outlines, overlap
+from roomwright.extending.space import overlap
 from roomwright.training import furnisher as furnisher_recipe
 from roomwright.training import plan as plan_recipe
 from roomwright.training.pool import on_device, stack

@@ -20,13 +20,18 @@ from .space import COVER, Brief, Space, overlap
 
 PROPOSALS = 16
 TEMPERATURE = 0.9
-ATTEMPTS = 4
+ATTEMPTS = (4, 2)  # for each room, and in a job of more than MANY
+MANY = 100
 MOST_ROOMS = 16  # in a batch: under 100 MB on any device
 PATIENCE = 2  # failures, after which a kind is not offered until another piece has been placed
 MOST_FAILURES = 6  # in a row
 KITCHEN = ("stove", "washbasin", "fridge", "cabinet")
 # What a room should hold, the most telling first.
-NEEDS = {"living": ("sofa", "table"), "bedroom": ("bed", "wardrobe"), "bathroom": ("toilet", "washbasin")}
+NEEDS: dict[str, tuple[str, ...]] = {
+    "living": ("sofa", "table"),
+    "bedroom": ("bed", "wardrobe"),
+    "bathroom": ("toilet", "washbasin"),
+}
 NEEDS |= {"dining": ("table",), "meeting": ("table",), "study": ("desk",), "office": ("desk",)}
 
 
@@ -123,7 +128,7 @@ def furnish(
     for first in range(0, len(spaces), MOST_ROOMS):
         batch = zip(spaces[first : first + MOST_ROOMS], briefs[first : first + MOST_ROOMS], strict=True)
         views = [(placing.View(space, brief), brief) for space, brief in batch]
-        rooms = [[_Writer(view, brief) for _ in range(ATTEMPTS)] for view, brief in views]
+        rooms = [[_Writer(view, brief) for _ in range(ATTEMPTS[len(spaces) > MANY])] for view, brief in views]
         with torch.inference_mode(), mixed_precision(device):
             _write(network, [writer for writers in rooms for writer in writers], generator, tick)
         yield [max(writers, key=_Writer.merit).space for writers in rooms]

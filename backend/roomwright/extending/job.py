@@ -91,7 +91,9 @@ def extend(
     if level != "walls" and density > 0:
         progress.tell(progress.ends[0], "Furnishing", lifted.to_world(layout))
         old = [replace(r, purpose=building.purpose_of(r.shape, lattice, plan, r.purpose)) for r in context.rooms]
-        layout = _furnished(lifted, layout, find_spaces(context, layout, old), scene, density, style, seed, progress)
+        layout = _furnished(
+            lifted, layout, find_spaces(context, layout, old, progress.tick), scene, density, style, seed, progress
+        )
     if not (layout.walls or layout.rooms or layout.blocks):
         notes.append("The region holds nothing but finished rooms, so nothing was added.")
     markers = _markers(context, [opening for opening in layout.openings if opening.wall < 0])
@@ -126,13 +128,18 @@ class _Progress:
 
     def __init__(self, report: Report, ends: tuple[float, float]) -> None:
         self.report, self.ends, self.share = report, ends, 0.0
-        self.began, self.shown = time.monotonic(), -math.inf
+        self.began, self.shown, self.told, self.stage = time.monotonic(), -math.inf, -math.inf, ""
 
     def tell(self, share: float, stage: str, preview: Layout | None = None) -> None:
-        self.share = max(self.share, share)
+        self.share, self.stage, self.told = max(self.share, share), stage, time.monotonic()
         self.report(self.share, stage, Scene(preview) if preview else None)
         if preview:
             self.shown = time.monotonic()
+
+    def tick(self) -> None:
+        """Called from long loops, so that the job can be cancelled in them."""
+        if time.monotonic() - self.told > 0.1:
+            self.tell(self.share, self.stage)
 
     def due(self) -> bool:
         """Whether to show a preview. Each holds everything so far, so they come ever more rarely."""
@@ -194,10 +201,8 @@ def _build(
     progress.tell(0.0, "Building walls")
     rooms = _numbered(building.build_rooms(context, site, lattice, plan, list(walls)), old.rooms)
     progress.tell(0.0, "Hanging doors")
-    openings = Openings(context, site, lattice, walls, rooms)
-    progress.tell(0.0, "Hanging doors")
+    openings = Openings(context, site, lattice, walls, rooms, progress.tick)
     openings.copy_from(plan)
-    progress.tell(0.0, "Hanging doors")
     cut_off = openings.connect(chances, open_seams([floor_shape(room) for room in rooms], [*walls, *context.walls]))
     openings.light()
     stats = {
@@ -238,7 +243,7 @@ def _furnished(
     network, (start, end) = storage.ready(Furnisher, storage.shipped("furnisher")), progress.ends
     blocks: list[Block] = []
     done, first = 0, _next_id(scene.layout.blocks)
-    for batch in furniture.furnish(network, spaces, briefs, seed, lambda: progress.tell(start, "Furnishing")):
+    for batch in furniture.furnish(network, spaces, briefs, seed, progress.tick):
         for space in batch:
             blocks += space.blocks(0.0, first + len(blocks), len(spaces[done].boxes))
             done += 1

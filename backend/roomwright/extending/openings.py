@@ -1,7 +1,7 @@
 """Doors and windows: those that the plan shows, then the fewest doors that make every room reachable."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -54,7 +54,16 @@ def open_seams(shapes: Sequence[Polygon], walls: Sequence[Wall]) -> list[Gap]:
 class Openings:
     """`made` holds the new openings. One whose wall has a negative id marks a place in the artist's own geometry."""
 
-    def __init__(self, context: Context, site: Site, lattice: Lattice, walls: Sequence[Wall], rooms: Sequence[Room]):
+    def __init__(
+        self,
+        context: Context,
+        site: Site,
+        lattice: Lattice,
+        walls: Sequence[Wall],
+        rooms: Sequence[Room],
+        tick: Callable[[], None],
+    ):
+        self.tick = tick
         self.context, self.site, self.lattice, self.count = context, site, lattice, len(rooms)
         self.shapes = [floor_shape(room) for room in rooms] + [room.shape for room in context.rooms]
         self.purposes = [room.purpose for room in rooms] + [room.purpose for room in context.rooms]
@@ -68,6 +77,7 @@ class Openings:
         self.joined = DisjointSet(range(len(self.shapes)))
         self.with_door: set[tuple[int, int]] = set()
         self.lit: set[int] = set()
+        self.doors = np.empty((0, 3))  # the centres of those made, and their walls' angles
         self.drawn: dict[Border, float] = {}
         self.added = {DOOR: 0, WINDOW: 0}  # beyond those that the plan shows
         windows = [o for o in context.openings if o.kind == "window" and o.height > 0.8 and o.sill > 0.4]
@@ -79,6 +89,7 @@ class Openings:
         return int(found.min()) if len(found) else OUTSIDE
 
     def _borders(self, wall: Wall, old: bool) -> Iterator[Border]:
+        self.tick()
         reach = wall.thickness / 2 + 0.12
         strip = LineString([wall.a, wall.b]).buffer(reach, cap_style="flat")
         corners = wall.local(shapely.get_coordinates(self.tree.geometries[self.tree.query(strip)]))
@@ -104,6 +115,7 @@ class Openings:
 
     def _places(self, border: Border, width: float, door: bool) -> np.ndarray:
         """Where along the wall an opening's centre could be."""
+        self.tick()
         wall, half = border.wall, width / 2
         spare = border.stop - border.start - width
         places = border.start + half + np.linspace(0, spare, int(spare / 0.05) + 1) if spare >= 0 else np.empty(0)
@@ -120,11 +132,18 @@ class Openings:
             )
         return places
 
+    def _roomy(self, border: Border, places: np.ndarray, width: float) -> np.ndarray:
+        """Which places are not just round a corner from a door, where one's leaf would bar the other."""
+        along, left = border.wall.local(self.doors[:, :2]).T
+        near = (np.abs(left) < 1.1) & (np.abs(np.sin(self.doors[:, 2] - border.wall.angle)) > 0.5)
+        return (np.abs(places[:, None] - along[near]) > width / 2 + 0.45).all(1)
+
     def _add(self, border: Border, kind: int, along: float, width: float) -> None:
         top = border.wall.height - 0.12
         if kind == DOOR:
             opening = Opening(0, "door", border.wall.id, float(along), 0.0, width, min(DOOR_HEIGHT, top))
             self.with_door.add(border.rooms)
+            self.doors = np.vstack([self.doors, [*border.wall.at(along), border.wall.angle]])
             if border.rooms[0] != OUTSIDE:
                 self.joined.merge(*border.rooms)
         else:
@@ -172,6 +191,7 @@ class Openings:
                     width = min(round(max(run.length, 0.6), 1), room - 0.1)
                     wanted = width >= 0.5
                 places = self._places(border, width, kind == DOOR) if wanted else np.empty(0)
+                places = places[self._roomy(border, places, width) | (kind == WINDOW)]
                 if len(places) and np.abs(places - along).min() < 0.6:
                     along = places[np.abs(places - along).argmin()]
                     if kind == DOOR and not all(map(self._is_shared, border.rooms)):
@@ -224,10 +244,12 @@ class Openings:
         return sum(self.joined[room] not in reached for room in range(self.count))
 
     def _join(self, borders: list[Border], chances: np.ndarray) -> None:
-        for border, along, width in self._ranked([b for b in borders if not self.joined.connected(*b.rooms)], chances):
+        for border, *_ in self._ranked([b for b in borders if not self.joined.connected(*b.rooms)], chances):
             if not self.joined.connected(*border.rooms):
-                self.added[DOOR] += border not in self.drawn
-                self._add(border, DOOR, along, width)
+                # The doors made since the ranking may have taken its place.
+                for _, along, width in self._ranked([border], chances):
+                    self.added[DOOR] += border not in self.drawn
+                    self._add(border, DOOR, along, width)
 
     def _ranked(self, borders: list[Border], chances: np.ndarray) -> list[tuple[Border, float, float]]:
         """The best door for each border, best first: where the model wanted one, between rooms that are not private."""
@@ -249,6 +271,8 @@ class Openings:
                 )
                 if border in self.drawn:
                     cost, liked = cost - 6, -np.abs(places - self.drawn[border])
+                roomy = self._roomy(border, places, width)
+                cost, liked = cost + 10 * (not roomy.any()), liked + 100 * roomy
                 doors.append((cost, border, float(places[liked.argmax()]), width))
         return [door[1:] for door in sorted(doors, key=lambda door: door[0])]
 

@@ -7,7 +7,8 @@ from roomwright_models import furnisher as model
 
 from ..core.layout import turn
 from ..synthetic.floors import PURPOSES
-from .space import Brief, Space, offset, overlap
+from .shapes import offset
+from .space import Brief, Space, overlap
 
 SIZE_STEP = 0.025
 _FAR = np.r_[np.arange(1, 21) * 0.025, 0.5 + np.arange(1, 26) * 0.1, 3 + np.arange(1, 26) * 0.25]

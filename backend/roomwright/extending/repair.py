@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
+from skimage.segmentation import watershed
 
 from roomwright_models.plan import OPEN, WALL
 
@@ -21,7 +22,7 @@ def repair(lattice: Lattice, drawn: np.ndarray) -> np.ndarray:
     for view, masks, new in ((plan, lattice.masks, lattice.new), (plan.T, lattice.masks.T, lattice.new.T)):
         for flip in (1, -1):
             _close_gaps(view[::flip], new[::flip] & (masks[::flip] != 1 << OPEN))
-    rooms = _rooms(lattice, plan)
+    rooms = _without_necks(_rooms(lattice, plan))
     for room, box in enumerate(ndimage.find_objects(rooms), 1):
         if box:
             cells = plan[1::2, 1::2][box]
@@ -30,7 +31,7 @@ def repair(lattice: Lattice, drawn: np.ndarray) -> np.ndarray:
     parted[2:-1:2, 1::2], parted[1::2, 2:-1:2] = rooms[1:] != rooms[:-1], rooms[:, 1:] != rooms[:, :-1]
     edges = lattice.new.copy()
     edges[1::2, 1::2] = False
-    plan[edges & parted & (plan == OPEN)] = WALL
+    plan[edges & parted & (plan == OPEN) & (lattice.masks != 1 << OPEN)] = WALL
     plan[edges & ~parted & (lattice.masks & 1 << OPEN > 0)] = OPEN
     plan[edges & ~parted & (plan > WALL)] = WALL
     return plan
@@ -78,6 +79,18 @@ def _rooms(lattice: Lattice, plan: np.ndarray) -> np.ndarray:
             break
         rooms = np.unique([sets[room] for room in range(rooms.max() + 1)], return_inverse=True)[1][rooms]
     return rooms
+
+
+def _without_necks(rooms: np.ndarray) -> np.ndarray:
+    """With a room split in two where it narrows to one cell, which nobody could walk through."""
+    split = rooms.copy()
+    for room, box in enumerate(ndimage.find_objects(rooms), 1):
+        own = rooms[box] == room
+        cores = ndimage.label(ndimage.binary_erosion(own, np.ones((2, 2))))[0]
+        cores[np.bincount(cores.ravel())[cores] < 4] = 0
+        if len(np.unique(cores)) > 2:
+            split[box][own] = split.max() + watershed(np.zeros(own.shape), cores, mask=own)[own]
+    return split
 
 
 def _borders(lattice: Lattice, plan: np.ndarray, rooms: np.ndarray) -> dict[int, dict[int, Counter[str]]]:

@@ -1,4 +1,7 @@
-"""Plan shapes that the stages of Extend share."""
+"""Plan shapes that the stages of Extend share.
+
+A box is an array (..., 5) of centre x and y, width, depth and angle, with its front at local -Y.
+"""
 
 from collections.abc import Sequence
 
@@ -7,7 +10,20 @@ import shapely
 from shapely import Polygon
 
 from ..core.layout import Wall
-from .space import outlines
+
+_SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+
+
+def offset(boxes: np.ndarray, x: np.ndarray | float, y: np.ndarray | float) -> np.ndarray:
+    """(..., 2): the points at (x, y) in the boxes' own frames."""
+    points = boxes[..., 0] + 1j * boxes[..., 1] + (x + 1j * y) * np.exp(1j * boxes[..., 4])
+    return np.asarray(points)[..., None].view(float)
+
+
+def outlines(boxes: np.ndarray, margin: float = 0.0) -> np.ndarray:
+    """(n,) polygons of boxes (n, 5), grown by `margin`."""
+    local = _SQUARE * (boxes[:, None, 2:4] + 2 * margin)
+    return shapely.polygons(offset(boxes[:, None], local[..., 0], local[..., 1]))
 
 
 def bodies(walls: Sequence[Wall], margin: float = 0.0) -> np.ndarray:

@@ -1,7 +1,4 @@
-"""The clear floor of one room, and the rules for where furniture may stand in it.
-
-Footprints are boxes: arrays (..., 5) of centre x and y, width, depth and angle, with the front at local -Y.
-"""
+"""The clear floor of one room, and the rules for where furniture may stand in it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +9,7 @@ from shapely import Polygon
 
 from ..core.layout import KINDS, Block, Layout, Point, Room
 from ..rooms import clear_shape, floor_shape
+from .shapes import offset, outlines, segments
 
 FACE_KINDS = ("wall", "door", "window", "open")
 PERSON = 0.27  # half the width of the paths that stay clear
@@ -31,7 +29,6 @@ _TABLE = np.isin(KINDS, ("table", "desk"))
 _UNIT = np.isin(KINDS, ("cabinet", "stove", "fridge"))
 _ELBOW = np.array([{"chair": 0.3, "stool": 0.2, "armchair": 0.15}.get(kind, 0.0) for kind in KINDS])
 _CABINET = KINDS.index("cabinet")
-_SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 @dataclass(frozen=True)
@@ -52,18 +49,6 @@ def gaps_of(layout: Layout) -> list[Gap]:
         for o in layout.openings
         if (w := walls.get(o.wall))
     ]
-
-
-def offset(boxes: np.ndarray, x: np.ndarray | float, y: np.ndarray | float) -> np.ndarray:
-    """(..., 2): the points at (x, y) in the boxes' own frames."""
-    points = boxes[..., 0] + 1j * boxes[..., 1] + (x + 1j * y) * np.exp(1j * boxes[..., 4])
-    return np.asarray(points)[..., None].view(float)
-
-
-def outlines(boxes: np.ndarray, margin: float = 0.0) -> np.ndarray:
-    """(n,) polygons of boxes (n, 5), grown by `margin`."""
-    local = _SQUARE * (boxes[:, None, 2:4] + 2 * margin)
-    return shapely.polygons(offset(boxes[:, None], local[..., 0], local[..., 1]))
 
 
 def box_of(block: Block) -> np.ndarray:
@@ -122,6 +107,7 @@ class Space:
         self.area = clear.area
         self.free = self.clear  # where new pieces may stand
         shapely.prepare(self.clear)
+        self.edges = segments(self.clear.boundary) @ [1, 1j]  # (n, 2), with the room on their left
         self.faces, self.face_kinds, sills = self._faces(gaps)
         gap = self.face_kinds > 0
         kinds = self.face_kinds[gap]
@@ -130,7 +116,7 @@ class Space:
         self.zone_heights = np.where(kinds == 2, np.clip(sills[gap] + 0.25, 0.9, 1.75), 0.0)  # what may stand there
         self.boxes, self.kinds, self.heights = np.empty((0, 5)), np.empty(0, int), np.empty(0)
         self.fronts, self.elbows, self.groups = np.empty((0, 5)), np.empty(0), np.empty(0, int)
-        self.entries = shapely.points(offset(self.faces[self.face_kinds == 1], 0.0, -PERSON))
+        self.entries = shapely.points(offset(self.faces[np.isin(self.face_kinds, (1, 3))], 0.0, -PERSON))
         self._walkable(self.clear.buffer(-PERSON, join_style="mitre"))
 
     def _walkable(self, walk: Polygon) -> None:
@@ -154,11 +140,11 @@ class Space:
         return float(self.boxes[:, 2] @ self.boxes[:, 3]) / self.area
 
     def _faces(self, gaps: Sequence[Gap]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        ring = shapely.get_coordinates(self.clear.exterior) @ [1, 1j]
-        lengths = np.abs(np.diff(ring))
-        headings = np.diff(ring) / np.maximum(lengths, 1e-9)
+        ring, steps = self.edges[:, 0], self.edges[:, 1] - self.edges[:, 0]
+        lengths = np.abs(steps)
+        headings = steps / np.maximum(lengths, 1e-9)
         ends = np.array([[g.a, g.b] for g in gaps]).reshape(-1, 2, 2) @ [1, 1j]
-        local = (ends - ring[:-1, None, None]) * headings.conj()[:, None, None]  # (edges, gaps, 2)
+        local = (ends - ring[:, None, None]) * headings.conj()[:, None, None]  # (edges, gaps, 2)
         low, high = np.maximum(local.real.min(2), 0), np.minimum(local.real.max(2), lengths[:, None])
         on = (np.abs(local.imag).max(2) <= [g.reach for g in gaps]) & (high - low > 0.2)
         rows = []
@@ -178,9 +164,8 @@ class Space:
 
     def ahead(self, points: np.ndarray, angles: np.ndarray) -> np.ndarray:
         """(n,): how far the room goes on from `points` (n, 2), out of a front turned by `angles`."""
-        ring = shapely.get_coordinates(self.clear.exterior) @ [1, 1j]
-        local = (ring - (points @ [1, 1j])[:, None]) * (1j * np.exp(-1j * angles))[:, None]
-        a, b = local[:, :-1], local[:, 1:]
+        local = (self.edges - (points @ [1, 1j])[:, None, None]) * (1j * np.exp(-1j * angles))[:, None, None]
+        a, b = local[..., 0], local[..., 1]
         crosses = (a.imag < 0) & (b.imag >= 0)
         distance = a.real + (b.real - a.real) * a.imag / np.where(crosses, a.imag - b.imag, 1)
         nearest = np.where(crosses & (distance > 0.01), distance, np.inf).min(1, initial=np.inf)

@@ -1,6 +1,6 @@
 """Which floors get furniture: the new rooms, and the old ones in the region that are nearly empty."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +19,7 @@ EMPTY = 0.1  # an old room with less of its floor covered is furnished
 LARGEST = 110.0  # m²: a larger room is furnished in parts
 
 
-def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom]) -> list[Space]:
+def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom], tick: Callable[[], None]) -> list[Space]:
     """A space for each, holding the blocks that are there. `old_rooms` are the context's, all with a purpose."""
     walls = [*built.walls, *context.walls]
     lines, region = shapely.STRtree(centre_lines(walls)), grown(Polygon(context.region.corners), 0.02)
@@ -47,6 +47,7 @@ def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom]) -
     leaves = _leaves(replace(built, walls=ours, openings=built.openings + context.openings))
     spaces = []
     for floor, purpose in floors:
+        tick()
         near = [walls[i] for i in lines.query(floor, "dwithin", 0.5)]
         clear = clear_shape(floor, [wall for wall in near if wall.id >= 0])
         clear = max(

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ..core.layout import KINDS, Block, Layout
-from ..extending.space import COVER, Brief, Space, gaps_of, offset
+from ..extending.shapes import offset
+from ..extending.space import COVER, Brief, Space, gaps_of
 from . import furnishing_groups as groups
 from .furnishing_groups import Group
 

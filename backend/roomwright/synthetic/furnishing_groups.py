@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from ..extending.space import offset
+from ..extending.shapes import offset
 
 Size = tuple[float, float, float]
 

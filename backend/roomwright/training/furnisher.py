@@ -70,6 +70,9 @@ def _written(arranger: Arranger) -> Example:
 def prepare(network: Furnisher, batch: Batch, progress: float) -> Batch:
     """Mirrors and turns each room, and makes the first pieces of some as bare as those that an artist placed."""
     batch = {name: rows.flatten(0, 1) for name, rows in batch.items()}
+    if batch["fields"].is_cpu:  # nothing is compiled there, so the padding can go
+        longest = max(int(batch["scored"].sum(1).max()), 2)
+        batch |= {name: batch[name][:, :longest] for name in ("fields", "boxes", "anchors", "covered", "scored")}
     fields = batch["fields"].long()
     luck = torch.rand(len(fields), 6, device=fields.device)
     mirrored, angle = luck[:, :1] < 0.5, (luck[:, 1:2] * 4).floor() * (math.pi / 2)
@@ -86,7 +89,7 @@ def prepare(network: Furnisher, batch: Batch, progress: float) -> Batch:
     other[..., model.X_RULE] = 6 - fields[..., model.X_RULE]
     other[..., model.X_GAP] = len(placing.GAPS) - fields[..., model.X_GAP]
     fields = torch.where(mirrored[..., None] & (fields[..., :1] > 0), other, fields)
-    bare = (torch.arange(PIECES, device=fields.device) < luck[:, 4:5] * 6) & (luck[:, 5:] < 0.1)
+    bare = (torch.arange(fields.shape[1], device=fields.device) < luck[:, 4:5] * 6) & (luck[:, 5:] < 0.1)
     field = torch.arange(len(model.FIELDS), device=fields.device)
     return batch | {
         "fields": fields,
@@ -125,4 +128,4 @@ def validate(network: Furnisher, batch: Batch) -> dict[str, float]:
 
 
 def recipe() -> Recipe:
-    return Recipe(Furnisher, make, prepare, losses, validate, batch=(4, 32), capacity=60_000, held_out=24, rate=0.006)
+    return Recipe(Furnisher, make, prepare, losses, validate, batch=(6, 32), capacity=60_000, held_out=24, rate=0.01)
