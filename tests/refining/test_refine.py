@@ -96,6 +96,19 @@ def test_a_corner_sofas_long_seat_goes_to_the_wall(side):
     assert mesh.is_volume and (mesh.vertices[mesh.vertices[:, 1] < -0.5, 0] * side > 0).all()
 
 
+def test_a_kitchen_sink_is_a_unit_and_never_a_pedestal():
+    for part in job.refine(
+        scene_of(*(Block(0, "washbasin", (20.0 * i, 0, 0), (0.6, 0.6, 0.9)) for i in range(4)))
+    ).parts:
+        assert solid(part.mesh).volume > 0.6 * 0.6 * 0.6 * 0.9
+
+
+def test_a_table_that_is_deeper_than_wide_gets_the_same_design_turned():
+    wide, deep = job.refine(scene_of(*(Block(0, "table", (0, 0, 0), s) for s in ((2, 1, 0.75), (1, 2, 0.75))))).parts
+    assert deep.mesh.vertices == pytest.approx(wide.mesh.vertices[:, [1, 0, 2]] * (-1, 1, 1))
+    assert solid(deep.mesh).is_volume
+
+
 def test_the_budget_holds_in_blocks_of_any_size():
     blocks = [Block(0, "sofa", (0, 0, 0), size) for size in ((0.1, 0.1, 3.5), (3.5, 3.5, 0.1))]
     for block, part in zip(blocks, job.refine(scene_of(*blocks), triangles=200).parts, strict=True):

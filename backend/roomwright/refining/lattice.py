@@ -54,8 +54,10 @@ SORTS = [(form, size) for form, sizes in SIZES.items() for size in sizes]  # the
 
 def trained_size(form: str, size: tuple[float, float, float] | np.ndarray) -> tuple[float, float, float]:
     """The form's size that needs the least stretching, and changes the shape of the footprint least."""
-    stretch = np.log(np.divide(SIZES[form], size))
-    return SIZES[form][(np.square(stretch).sum(1) + np.square(stretch[:, 0] - stretch[:, 1]) / 2).argmin()]
+    # The narrowest washbasin may stand on a pedestal, which will not do for a sink as deep as a kitchen's worktop.
+    sizes = SIZES[form][1:] if form == "washbasin" and size[1] > 0.55 else SIZES[form]
+    stretch = np.log(np.divide(sizes, size))
+    return sizes[(np.square(stretch).sum(1) + np.square(stretch[:, 0] - stretch[:, 1]) / 2).argmin()]
 
 
 def form_of(kind: str, size: tuple[float, float, float] | np.ndarray) -> str:

@@ -21,12 +21,12 @@ def rows(bottom: float, top: float, count: int) -> list[Span]:
     return list(zip([gap + 1 for gap in gaps] + [bottom], [top, *gaps], strict=True))
 
 
-def corner_legs(d: Draft, top: float, thick: float, inset: float = 0.0, y: Span = (0, 64), **shape: float) -> None:
+def corner_legs(d: Draft, top: float, thick: float, inset: float = 0.0, y: Span = (0, 64)) -> None:
     """Four legs, `thick` metres across and `inset` metres from the sides."""
     ix, iy = (d.x(inset), d.y(inset)) if inset else (0, 0)
     wide, deep = max(d.x(thick), 2), max(d.y(thick), 2)
     for front in (y[0] + iy, y[1] - iy - deep):
-        d.add((32 - ix - wide, 32 - ix), (front, front + deep), (0, top), **shape)
+        d.add((32 - ix - wide, 32 - ix), (front, front + deep), (0, top))
 
 
 class Fronts:
