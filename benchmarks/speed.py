@@ -105,7 +105,7 @@ def main() -> int:
                 else:
                     first, second, *_ = *row["seconds"], None
                     firsts.setdefault(name, first)
-                    cells = [*map(cell, (row["start"], first, second, row.get("walls"), row.get("decode")))]
+                    cells = [*map(cell, (row["start"], first, second, row.get("sketch"), row.get("decode")))]
                     cells.append(f"{row['gigabytes']:.2f}")
                 print("|", " | ".join([CASES[name].title, INTERFACES[interface], *cells]), "|", flush=True)
         print("\n| other | |\n|---|--:|")

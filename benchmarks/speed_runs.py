@@ -88,7 +88,7 @@ def blender(folder: Path, case: Case, runs: int) -> dict[str, Any]:
             seconds.append(time.perf_counter() - started)
             sketches.append(sketched or seconds[-1])
             jobs.cancel()
-    return {"start": start, "seconds": seconds, "walls": sketches[0] if case.job == "extend" else None}
+    return {"start": start, "seconds": seconds, "sketch": sketches[0] if case.job == "extend" else None}
 
 
 if __name__ == "__main__":
