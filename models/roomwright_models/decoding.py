@@ -11,12 +11,14 @@ from functools import lru_cache
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from . import script
 from .parser import Encoding, Pair, Parser
 
 MODES = ("ntp", "mtp", "ssd", "cgd", "softmax", "product")
 THRESHOLD = {"cgd": 0.9, "softmax": 0.8, "product": 0.5}
+NO_HINT = script.START  # which no slot allows
 PASSES_UNWATCHED = 8  # on CUDA, between looks at whether the script has ended
 
 
@@ -77,9 +79,14 @@ def _advance(model: Parser, encoding: Encoding, state: State, mode: str, span: i
     hidden, (cos, sin) = model.decode(encoding, state.fed, state.slots[None], places, cache)
     after = model.following[state.slots, block]
     checked = (model.predict(encoding, hidden, (cos, sin))[0][0] * model.allowed[after]).argmax(-1)
+    hints = None
     if mode == "ssd":
-        kept = script.agree(checked[:-1], block[1:]).cumprod(0).sum(0, keepdim=True)
+        agreed = script.agree(checked[:-1], block[1:])
+        kept = agreed.cumprod(0).sum(0, keepdim=True)
         state.written[places + 1] = checked
+        # The first head's later tokens are better drafts than any, unless a wrong place or command misled it.
+        misled = (~agreed & model.steers[after[:-1]]).cumsum(0) > 0
+        hints = F.pad(torch.where(misled, NO_HINT, checked[1:]), (0, count), value=NO_HINT)[kept + steps[:-1]]
     else:
         kept = trusted
         state.written[places] = block
@@ -87,7 +94,7 @@ def _advance(model: Parser, encoding: Encoding, state: State, mode: str, span: i
     tokens, slots = [token], [after[kept]]
     if count > 1:
         drafts = model.draft(encoding, hidden[:, kept], (cos[:, :, kept], sin[:, :, kept]), count - 1)
-        trust = _spell(model, encoding, *drafts, tokens, slots, mode)
+        trust = _spell(model, encoding, *drafts, hints, tokens, slots, mode)
 
     live = 1 - over
     place += (kept + 1) * live
@@ -99,10 +106,20 @@ def _advance(model: Parser, encoding: Encoding, state: State, mode: str, span: i
 
 
 def _spell(
-    model: Parser, encoding: Encoding, drafts: Tensor, view: Pair, tokens: list[Tensor], slots: list[Tensor], mode: str
+    model: Parser,
+    encoding: Encoding,
+    drafts: Tensor,
+    view: Pair,
+    hints: Tensor | None,
+    tokens: list[Tensor],
+    slots: list[Tensor],
+    mode: str,
 ) -> Tensor:
     """Appends the drafts' tokens and slots, under the grammar. Returns how many the mode trusts unchecked."""
-    chances = model.predict(encoding, drafts, view)[0][0, :, None] * model.allowed  # (draft, slot, token)
+    chances = model.predict(encoding, drafts, view)[0][0]
+    if hints is not None:
+        chances = chances.scatter(1, hints[:, None], 2.0)
+    chances = chances[:, None] * model.allowed  # (draft, slot, token)
     best = chances.argmax(-1)
     onward = model.following.gather(1, best.T).T
     slot = model.following[slots[0], tokens[0]]

@@ -126,6 +126,7 @@ class Parser(nn.Module):
     following: Tensor
     back: Tensor
     axis: Tensor
+    steers: Tensor
     frequencies: Tensor
 
     def __init__(self, config: ParserConfig) -> None:
@@ -164,6 +165,7 @@ class Parser(nn.Module):
             "allowed": script.ALLOWED.float(),
             "following": script.FOLLOWING.clone(),
             "back": script.BACK.clone(),
+            "steers": script.STEERS.clone(),
             "axis": script.AXIS.clone(),
             "frequencies": _frequencies(width // HEAD),
         }

@@ -56,6 +56,7 @@ def _grammar() -> tuple[Tensor, Tensor, Tensor]:
 ALLOWED, FOLLOWING, BACK = _grammar()
 # For each slot, 1 if it holds a point's x, 2 if its y, and else 0.
 AXIS = torch.tensor([0] * 3 + [(1 + i % 2) * (f is _PLACE) for fields in FIELDS.values() for i, f in enumerate(fields)])
+STEERS = (AXIS > 0) | (torch.arange(len(AXIS)) <= COMMAND_SLOT)  # the slots that what follows depends on most
 FIRST_BOX_SLOT = int(FOLLOWING[COMMAND_SLOT, BOX])
 
 
