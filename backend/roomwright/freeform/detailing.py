@@ -1,6 +1,6 @@
 """From the root level to the finest field, streamed in tiles, so that memory does not depend on the scene's size."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,8 @@ BRICK = (20, 20, 16)  # root cells that are decoded and meshed at once
 SEEN = 2  # root cells: how far around a cell either decoder looks, with what meshing needs
 MESHING_MARGIN = 4  # voxels
 FAINT = 0.93  # a field above this holds no surface
+
+Bound = Callable[[Grid], np.ndarray]  # the least that the middle field may be, on a part of its grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,13 @@ class Tile:
 
 
 def bricks(
-    model: SceneTree, root: Tensor, grid: Grid, seed: int, progress: Progress, batched: bool = True
+    model: SceneTree,
+    root: Tensor,
+    grid: Grid,
+    seed: int,
+    progress: Progress,
+    batched: bool = True,
+    bound: Bound | None = None,
 ) -> Iterator[Brick]:
     """The parts of the finest field that hold any surface, for the state `root` over the root cells `grid`."""
     tiles = grid.tiles(TILE)
@@ -58,7 +66,11 @@ def bricks(
             progress((number + share) / len(tiles))
 
         done = [tile for tile in done if tile.high[0] > low[0] - 2 * SEEN]
-        tile = _sample(model, root, grid, low, high, done, (seed, number), lambda share: advance(0.5 * share), batched)
+        tile = _unfilled(model, root, grid, *_grown(low, high, 2 * SEEN, grid), bound)
+        _fill(model, tile, done, (seed, number), lambda share: advance(0.5 * share), batched)
+        # Later tiles take over all of H that this one's cells are decoded from, so that their surfaces meet.
+        trusted = _grown(low, high, SEEN, grid)
+        tile = Tile(*trusted, tile.middle[tile.part(*trusted)], tile.latent[tile.part(*trusted)])
         done.append(tile)
         parts = grid.part(low, high).tiles(BRICK)
         for count, (start, stop) in enumerate(parts):
@@ -71,27 +83,24 @@ def _grown(low: np.ndarray, high: np.ndarray, by: int, grid: Grid) -> tuple[np.n
     return np.maximum(low - by, 0), np.minimum(high + by, grid.shape)
 
 
-def _sample(
-    model: SceneTree,
-    root: Tensor,
-    grid: Grid,
-    low: np.ndarray,
-    high: np.ndarray,
-    done: list[Tile],
-    seeds: tuple[int, int],
-    progress: Progress,
-    batched: bool,
+def _unfilled(
+    model: SceneTree, root: Tensor, grid: Grid, low: np.ndarray, high: np.ndarray, bound: Bound | None
 ) -> Tile:
-    """A tile that holds all that the cells from `low` to `high` are decoded from, and agrees with those `done`."""
-    start, stop = _grown(low, high, 2 * SEEN, grid)
-    around = _grown(start, stop, SEEN, grid)
+    around = _grown(low, high, SEEN, grid)
     middle = model.decode([root[(..., *window(*around))]])
-    middle = middle[(..., *window(FACTORS[0] * (start - around[0]), FACTORS[0] * (stop - around[0])))]
-    shape = tuple(middle.shape[2:])
-    tile = Tile(start, stop, middle, roots.empty(model, 1, shape))
-    known = torch.zeros_like(middle, dtype=torch.bool)
+    middle = middle[(..., *window(FACTORS[0] * (low - around[0]), FACTORS[0] * (high - around[0])))]
+    if bound:
+        middle = torch.maximum(middle, torch.from_numpy(bound(grid.part(low, high).finer(FACTORS[0]))).to(middle))
+    return Tile(low, high, middle, roots.empty(model, 1, tuple(middle.shape[2:])))
+
+
+def _fill(
+    model: SceneTree, tile: Tile, done: list[Tile], seeds: tuple[int, int], progress: Progress, batched: bool
+) -> None:
+    """Samples the tile's latent, keeping what it shares with the tiles that are `done`."""
+    known = torch.zeros_like(tile.middle, dtype=torch.bool)
     for other in done:
-        shared = np.maximum(start, other.low), np.minimum(stop, other.high)
+        shared = np.maximum(tile.low, other.low), np.minimum(tile.high, other.high)
         if (shared[0] < shared[1]).all():
             tile.latent[tile.part(*shared)] = other.latent[other.part(*shared)]
             known[tile.part(*shared)] = True
@@ -100,11 +109,9 @@ def _sample(
         with mixed_precision(noisy.device):
             return model.predict(1, noisy, time, patches.context).clamp(-1, 1)
 
-    canvas = Canvas(tile.latent, known, roots.noise(model, 1, shape, *seeds), middle)
-    busy = ((middle < FAINT) & ~known)[0, 0].cpu().numpy()
+    canvas = Canvas(tile.latent, known, roots.noise(model, 1, tuple(known.shape[2:]), *seeds), tile.middle)
+    busy = ((tile.middle < FAINT) & ~known)[0, 0].cpu().numpy()
     roots.fill(predict, canvas, busy, PATCH, OVERLAP, STEPS, progress, batched)
-    trusted = _grown(low, high, SEEN, grid)
-    return Tile(*trusted, middle[tile.part(*trusted)], tile.latent[tile.part(*trusted)])
 
 
 def _decode(model: SceneTree, tile: Tile, grid: Grid, low: np.ndarray, high: np.ndarray) -> Brick | None:

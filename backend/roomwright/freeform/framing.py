@@ -40,7 +40,8 @@ def cube_size(mesh: Mesh) -> float:
     planes = [np.unique(np.round(column - column.min(), 4)) for column in mesh.vertices.T]
     gaps = np.concatenate([np.diff(column) for column in planes])
     gaps = gaps[gaps > 5e-4]
-    if len(gaps) < 9:
+    normals = np.sort(np.abs(_area_normals(mesh)))
+    if len(gaps) < 9 or normals[:, :2].sum() > 0.01 * normals[:, 2].sum():
         return 0.0
     cubes = gaps / gaps.min()
     return float(gaps.min()) if np.abs(cubes - np.rint(cubes)).max() < 0.05 and np.median(cubes) < 2.5 else 0.0

@@ -29,7 +29,8 @@ MOST_CELLS = 8_000_000  # of the root level: 15,000 m² of one storey in the sce
 MOST_PREVIEWED = 500_000
 BRICK_SHARE, KEPT_SHARE = 1 / 8, 1 / 24  # of the triangles of marching cubes: left of each brick, and in the end
 BRICKS_JOINED = 24
-CRUMB, HOLLOW = 120, 50**3  # voxel faces and voxels: smaller loose pieces and sealed hollows are dropped
+INSET = 0.25  # of a cube of voxel art
+CRUMB, HOLLOW = 120, 12**3  # voxel faces and voxels: smaller loose pieces and sealed hollows are dropped
 
 
 def load(style: str) -> SceneTree:
@@ -80,7 +81,9 @@ def refine_with(
         own = roots.encode(model, lambda *at: distance_field(coarse, *at), grid, _stage(report, "Shaping", 0.25, 0.25))
         root = own.lerp_(root, strength)
     report(0.25, "Detailing", _preview(root, grid, pose))
-    mesh = meshed(detailing.bricks(model, root, grid, seed, _stage(report, "Detailing", 0.25, 0.97), batched), report)
+    bound = _bound(coarse, grid.voxel, strength)
+    bricks = detailing.bricks(model, root, grid, seed, _stage(report, "Detailing", 0.25, 0.97), batched, bound)
+    mesh = meshed(bricks, report)
     if not len(mesh.faces):
         raise InputError(
             f"The mesh is too small for this style, whose coarse cells are {grid.voxel:.3g} m. Scale it up."
@@ -88,6 +91,14 @@ def refine_with(
     if triangles:
         mesh = surfaces.simplified(mesh, triangles, model.config.voxel, keep_border=False)
     return _result("refined", mesh, pose)
+
+
+def _bound(coarse: Mesh, cell: float, strength: float) -> detailing.Bound:
+    """Keeps the result within a root cell of a coarse mesh, and well inside voxel art, whose cubes enclose a shape."""
+    cube, reach = min(framing.cube_size(coarse), 2 * cell), REACH * cell / ROOT
+    slack = strength * (-INSET * cube if cube else cell)
+    far = abs(slack) + reach
+    return lambda grid: np.clip((far * distance_field(coarse, grid, far) - slack) / reach, -1, 1)
 
 
 def framed(mesh: Mesh, cell: float) -> tuple[Mesh, np.ndarray, Grid]:

@@ -17,7 +17,8 @@ from .fields import Grid, distance_field, pooled, window
 
 Field = Callable[[Grid, float], np.ndarray]  # a grid and a reach -> the distance field there
 
-REFINE_STEPS = 4
+REFINE_STEPS = 2
+REFINE_TEMPERATURE = 0.5  # less noise than in training gives smoother walls
 GROW_STEPS = 12
 OVERLAP = (8, 8, 4)
 TILE = (48, 48, 24)  # root cells whose field is computed at once
@@ -59,7 +60,7 @@ def refine(model: SceneTree, coarse: Mesh, grid: Grid, seed: int, progress: Prog
         middle = distance_field(coarse, grid.part(low, high).finer(FACTORS[0]), GUIDE_REACH * grid.voxel / ROOT)
         guide[(..., *window(low, high))] = pack(torch.from_numpy(middle)[None, None], FACTORS[0])
     known = torch.zeros_like(state[:, :1], dtype=torch.bool)
-    canvas = Canvas(state, known, noise(model, 0, grid.shape, seed), guide.to(state.device))
+    canvas = Canvas(state, known, REFINE_TEMPERATURE * noise(model, 0, grid.shape, seed), guide.to(state.device))
     fill(_predictor(model, True), canvas, guide.amin(1)[0].numpy() < 1, PATCH, OVERLAP, REFINE_STEPS, progress, batched)
     return state
 
