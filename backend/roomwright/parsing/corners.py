@@ -1,5 +1,6 @@
 """Makes fitted walls into one network: none doubled, and ends that meet."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,11 @@ def neighbours(walls: Sequence[Wall], distance: float) -> np.ndarray:
     lines = shapely.linestrings(np.array([[wall.a, wall.b] for wall in walls]).reshape(-1, 2, 2))
     pairs = shapely.STRtree(lines).query(lines, "dwithin", distance).T
     return pairs[pairs[:, 0] != pairs[:, 1]]
+
+
+def distance(wall: Wall, point: tuple[float, float]) -> float:
+    along, left = wall.local(point)
+    return math.hypot(left, max(0, -along, along - wall.length))
 
 
 def undoubled(walls: Sequence[Wall]) -> list[Wall]:

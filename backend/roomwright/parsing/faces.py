@@ -91,6 +91,16 @@ def fit_wall(wall: Wall, grid: PointGrid, top: float) -> Wall | None:
     )
 
 
+def coverage(wall: Wall, grid: PointGrid, top: float) -> float:
+    """The share of the wall's upper half where a face has points on it."""
+    along, left, z = grid.beside(wall, wall.thickness / 2 + 0.025)
+    on_face = (np.abs(left) > wall.thickness / 2 - 0.025) & (z > top / 2) & (z < top - 0.08)
+    inset = min(0.1, wall.length / 4)
+    shape = max(round(wall.length / 0.15) - 1, 1), 3
+    bounds = (inset, wall.length - inset), (top / 2, top - 0.08)
+    return float((np.histogramdd([along[on_face], z[on_face]], shape, bounds)[0] > 0).mean())
+
+
 def _weights(along: np.ndarray, left: np.ndarray, z: np.ndarray) -> np.ndarray:
     """Makes a face count by its area, not by how near the scanner stood; and most where furniture does not reach."""
     column, layer, row = ((values - values.min()) // step for values, step in ((along, 0.2), (left, 0.04), (z, 0.25)))
@@ -116,13 +126,13 @@ def _profiles(offsets: np.ndarray, weight: np.ndarray, reach: float) -> tuple[np
 
 def _best_slope(wall: Wall, along: np.ndarray, left: np.ndarray, weight: np.ndarray) -> float:
     """The slope at which the points bunch most sharply. A main axis wins a near tie."""
-    most, square = min(0.22 / wall.length, 0.3), _square_slope(wall)
-    slopes = np.append(np.linspace(-most, most, 15), np.clip(square, -most, most))
+    most, square = min(0.4 / wall.length, 0.5), _square_slope(wall)
+    slopes = np.append(np.linspace(-most, most, 23), np.clip(square, -most, most))
     few = slice(None, None, len(along) // 2000 + 1)
     sharpness = (
         _profiles(left[few] - slopes[:, None] * along[few], weight[few], wall.thickness / 2 + SEARCH)[1] ** 2
     ).sum(1)
-    sharpness[-1] *= 1.08
+    sharpness[-1] *= 1.08 if wall.length > 2 else 1.25
     return float(slopes[sharpness.argmax()])
 
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from ..core.layout import Layout, Wall
 from .blocks import settle_blocks
-from .corners import closed, neighbours, undoubled
-from .faces import fit_wall, straight_parts
+from .corners import closed, distance, neighbours, undoubled
+from .faces import coverage, fit_wall, straight_parts
 from .floors import find_rooms
-from .gaps import bridged
+from .gaps import bridged, parted
 from .openings import place_holes
 from .points import PointGrid
 from .proposals import Proposals
+
+SHORT = 1.4  # m
 
 
 def fit(proposals: Proposals, grid: PointGrid, top: float, ceiling: bool) -> Layout:
@@ -25,8 +27,8 @@ def fit(proposals: Proposals, grid: PointGrid, top: float, ceiling: bool) -> Lay
         return list(filter(None, (fit_wall(wall, grid, top) for wall in walls)))
 
     walls = fitted([part for wall in undoubled(proposals.walls) for part in straight_parts(wall, grid, top)])
-    walls, links = bridged(closed(undoubled(walls)), grid, top)
-    walls = _attached(undoubled(closed(walls + fitted(links))))
+    walls, links = bridged(closed([part for wall in undoubled(walls) for part in parted(wall, grid, top)]), grid, top)
+    walls = _without_scraps(undoubled(closed(walls + fitted(links))), grid, top)
     walls = [replace(wall, id=index, height=height) for index, wall in enumerate(walls)]
     if not walls:
         return Layout()
@@ -43,7 +45,14 @@ def unfitted(proposals: Proposals) -> Layout:
     return Layout(walls, tuple(place_holes(proposals, walls, None)), blocks)
 
 
-def _attached(walls: list[Wall]) -> list[Wall]:
-    """Without the short scraps that touch no other wall."""
-    touching = set(neighbours(walls, 0.15)[:, 0].tolist())
-    return [wall for index, wall in enumerate(walls) if index in touching or wall.length > 1.0]
+def _without_scraps(walls: list[Wall], grid: PointGrid, top: float) -> list[Wall]:
+    """Short walls need more to be believed: points on most of them, and neighbours at their ends."""
+    joined = np.zeros((len(walls), 2), bool)
+    for i, j in neighbours(walls, 0.15):
+        joined[i] |= [distance(walls[j], end) < 0.15 for end in (walls[i].a, walls[i].b)]
+    shortest = np.array([1.0, 0.5, 0.2])[joined.sum(1)]
+    return [
+        wall
+        for wall, least in zip(walls, shortest, strict=True)
+        if wall.length > SHORT or (wall.length > least and coverage(wall, grid, top) > (0.3 if least < 0.3 else 0.55))
+    ]

@@ -1,4 +1,4 @@
-"""Closes what the network left open, where the points show a wall there or nothing behind it."""
+"""Gaps in walls, as the points show them: closes those that the network left, and opens those that it walled up."""
 
 import math
 from collections.abc import Sequence
@@ -7,10 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.layout import Wall
-from .corners import PARALLEL, neighbours
+from .corners import PARALLEL, distance, neighbours
 from .points import PointGrid
 
 WIDEST = 1.4  # m
+CUPBOARD = 0.85  # m: a narrower recess in an outer wall is taken for a void inside it
+PASSAGE = 0.55  # m, at least
 STEP = 0.1
 
 
@@ -23,7 +25,7 @@ def bridged(walls: Sequence[Wall], grid: PointGrid, top: float) -> tuple[list[Wa
 
     def loose(i: int, end: int) -> bool:
         tip = (walls[i].a, walls[i].b)[end]
-        return all(_distance(walls[j], tip) > 0.15 for j in near[i])
+        return all(distance(walls[j], tip) > 0.15 for j in near[i])
 
     ends = [(i, end) for i in range(len(walls)) for end in (0, 1) if loose(i, end)]
     for i, end in ends:
@@ -33,6 +35,14 @@ def bridged(walls: Sequence[Wall], grid: PointGrid, top: float) -> tuple[list[Wa
             gap = replace(wall, a=wall.b, b=wall.at(wall.length + reach))
             if _shows_wall(gap, grid, top) or _hides_nothing(gap, grid):
                 walls[i] = replace(wall, b=gap.b) if end else replace(walls[i], a=gap.b)
+
+    # An outer wall runs on behind a cupboard that was never opened.
+    for i, j in ((i, j) for i in range(len(walls)) for j in near[i] if i < j):
+        along, left = walls[i].local((walls[j].a, walls[j].b)).T
+        start, stop = (walls[i].length, along.min()) if along.mean() > 0 else (along.max(), 0)
+        gap = replace(walls[i], a=walls[i].at(start + 0.12), b=walls[i].at(stop - 0.12))
+        if np.abs(left).max() < 0.04 and 0.3 < stop - start < CUPBOARD and not grid.beside(gap, 0.5).size:
+            walls[i] = replace(walls[i], a=walls[i].at(min(start, 0)), b=walls[i].at(max(stop, walls[i].length)))
 
     tips = {(i, end): (walls[i].a, walls[i].b)[end] for i, end in ends if loose(i, end)}
     links = []
@@ -47,9 +57,20 @@ def bridged(walls: Sequence[Wall], grid: PointGrid, top: float) -> tuple[list[Wa
     return walls, links
 
 
-def _distance(wall: Wall, point: tuple[float, float]) -> float:
-    along, left = wall.local(point)
-    return math.hypot(left, max(0, -along, along - wall.length))
+def parted(wall: Wall, grid: PointGrid, top: float) -> list[Wall]:
+    """The wall without the stretches where floor and ceiling run through it, and nothing stands."""
+    along, _, z = grid.beside(wall, wall.thickness / 2 + 0.04)
+    standing = np.sort([0, wall.length, *along[(z > 0.2) & (z < top - 0.1)]])
+    ends = [0.0]
+    for at in np.flatnonzero(np.diff(standing) > PASSAGE):
+        start, stop = standing[at : at + 2]
+        between, heights = (values[(along > start) & (along < stop)] for values in (along, z))
+        if all(
+            len(np.unique(between[layer] // STEP)) * STEP > 0.6 * (stop - start) for layer in (heights < 1, heights > 1)
+        ):
+            ends += [start, stop]
+    spans = np.reshape([*ends, wall.length], (-1, 2))
+    return [replace(wall, a=wall.at(start), b=wall.at(stop)) for start, stop in spans if stop - start > 0.2]
 
 
 def _onward(wall: Wall, other: Wall) -> float:
@@ -59,7 +80,7 @@ def _onward(wall: Wall, other: Wall) -> float:
         reach = min(first, second) - wall.length if abs(first_left) < 0.1 else math.inf
     else:
         reach = first + (second - first) * first_left / (first_left - second_left) - wall.length
-        reach = reach if _distance(other, wall.at(wall.length + reach)) < 0.5 else math.inf
+        reach = reach if distance(other, wall.at(wall.length + reach)) < 0.5 else math.inf
     return reach if reach > 0 else math.inf
 
 

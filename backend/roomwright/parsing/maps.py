@@ -15,6 +15,7 @@ from ..rooms import USUAL_THICKNESS
 from .proposals import Proposals
 
 DOUBTED, CERTAIN = 0.25, 0.55  # heats below which a proposal is dropped, and above which a missing one is added
+FAINT, LIKELY = 0.1, 0.3  # for a missing block: the heat of its centre, and its kind's chance times the root of that
 WALL, DOOR, WINDOW, SILL, TOP = map(WALL_MAPS.index, ("wall", "door", "window", "sill", "top"))
 HOLE_MAPS = {"door": DOOR, "window": WINDOW}
 
@@ -69,16 +70,18 @@ class Maps:
         for wall in walls:
             spots = spots[~_close(wall, spots)]
         missed = []
-        while len(spots) >= 3:
+        while len(spots) >= 2:
             # The straight run that takes in most of what is left around one spot.
             offsets = spots - spots[np.argmax(self._at(self.heat, spots)[:, WALL])]
-            run = max((_run(offsets, angle) for angle in np.arange(0, math.pi, math.pi / 24)), key=len)
+            run = max((_run(offsets, angle) for angle in np.arange(0, math.pi, math.pi / 16)), key=len)
             middle = spots[run].mean(0)
             direction = np.linalg.eigh((spots[run] - middle).T @ (spots[run] - middle))[1][:, 1]
+            if len(run) < 10:  # too few to tell a slant
+                direction = np.eye(2)[np.abs(direction).argmax()] if np.abs(direction).max() > 0.85 else direction
             along = (spots[run] - middle) @ direction
-            ends = (as_point(middle + direction * end) for end in (along.min() - 0.1, along.max() + 0.1))
+            ends = (as_point(middle + direction * end) for end in (along.min() - 0.17, along.max() + 0.17))
             wall = Wall(0, next(ends), next(ends), 0.0, height, USUAL_THICKNESS)
-            missed += [wall] * (wall.length > 0.45)
+            missed += [wall] * (wall.length > 0.4)
             spots = np.delete(spots, np.union1d(run, np.flatnonzero(_close(wall, spots))), 0)
         return missed
 
@@ -89,14 +92,19 @@ class Maps:
 
     def _missed_blocks(self, blocks: Sequence[Block]) -> list[Block]:
         heat = expit(self.boxes[..., -8])
-        missed = []
-        for i, j in np.argwhere((heat > CERTAIN - 0.1) & (heat == ndimage.maximum_filter(heat, 3))):
+        peaks = np.argwhere((heat > FAINT) & (heat == ndimage.maximum_filter(heat, 3)))
+        found = list(blocks)
+        for i, j in peaks[np.argsort(-heat[tuple(peaks.T)])]:
             dx, dy, cos, sin, width, depth, height = self.boxes[i, j, -7:].tolist()
             base = (i + 0.5) * self.box_cell + dx, (j + 0.5) * self.box_cell + dy, 0.0
             kind = self.kinds[i, j, :-1].argmax()
-            if self.kinds[i, j, kind] > CERTAIN and all(math.dist(base[:2], block.base[:2]) > 0.25 for block in blocks):
-                missed.append(Block(0, KINDS[kind], base, (width, depth, height), math.atan2(sin, cos)))
-        return missed
+            apart = all(math.dist(base[:2], b.base[:2]) > max(0.25, min(*b.size[:2], width, depth) / 2) for b in found)
+            if apart and self.kinds[i, j, kind] * heat[i, j] ** 0.5 > LIKELY:
+                angle = math.atan2(sin, cos)
+                if math.hypot(sin, cos) < 0.7:  # torn between headings, whose mean means little
+                    angle -= math.remainder(angle, math.pi / 2)
+                found.append(Block(0, KINDS[kind], base, (width, depth, height), angle))
+        return found[len(blocks) :]
 
 
 def _close(wall: Wall, spots: np.ndarray) -> np.ndarray:

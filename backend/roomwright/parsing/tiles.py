@@ -60,16 +60,20 @@ def propose(
     points = grid.within(tile.corner, tile.corner + script.TILE) - np.array([*tile.corner, 0], np.float32)
     if len(points) > raster.MOST_POINTS:
         points = points[np.random.default_rng(0).choice(len(points), raster.MOST_POINTS, replace=False, shuffle=False)]
-    image = raster.rasterise(torch.from_numpy(points).to(device)[None], torch.tensor([top], device=device).float())
+    plain = torch.from_numpy(points).to(device)
+    mirrored = torch.cat([script.TILE - plain[:, [1, 0]], plain[:, 2:]], 1)
     with mixed_precision(device):
-        encoding = model.encode(image)
-        walls, boxes = (maps[0].float().cpu().numpy() for maps in model.maps(encoding))
+        encoding, other = (model.encode(raster.rasterise(v[None], v.new_tensor([top]))) for v in (plain, mirrored))
+        (walls, boxes), (second, _) = model.maps(encoding), model.maps(other)
+    # The maps of the mirror image make other mistakes, so the mean of the two makes fewer.
+    walls = (walls + second.flip(1, 2).transpose(1, 2)) / 2
+    maps = Maps(*(values[0].float().cpu().numpy() for values in (walls, boxes)))
     began = time.perf_counter()
     tokens, passes = decoding.decode(model, encoding, mode, heads)
     stats["decode_seconds"] += time.perf_counter() - began
     stats["tokens"] += len(tokens) + 1
     stats["decoder_passes"] += passes
-    return Proposals.from_script(script.read(tokens)), Maps(walls, boxes)
+    return Proposals.from_script(script.read(tokens)), maps
 
 
 def survey(model: Parser, grid: PointGrid, top: float, mode: str, stats: Stats) -> Iterator[tuple[float, Proposals]]:
