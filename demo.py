@@ -22,7 +22,7 @@ from roomwright.core.layout import Layout, turn
 
 EXTENSION = "bl_ext.user_default.roomwright"
 SCAN_SEED = 4
-DEPTH, WIDEST = 7.0, 12.0  # m: the region beside the scan
+DEPTH, WIDEST = 7.0, 16.0  # m: the region beside the scan
 SMALL, LARGE = (520, 380), (1000, 760)  # pixels
 PAPER = (246, 244, 240)
 
@@ -75,7 +75,7 @@ def set_stage(bpy: Any, heading: float) -> None:
     scene = bpy.context.scene
     camera, sun = bpy.data.cameras.new("camera"), bpy.data.lights.new("sun", "SUN")
     camera.lens, camera.clip_end, sun.energy, sun.angle = 85, 2000, 1.9, math.radians(18)
-    for data, pitch, swing in ((camera, 31, 0), (sun, 27, 55)):
+    for data, pitch, swing in ((camera, 26, 0), (sun, 27, 55)):
         obj = bpy.data.objects.new(data.name, data)
         obj.rotation_euler = math.radians(pitch), 0, heading + math.radians(swing)
         scene.collection.objects.link(obj)

@@ -1,6 +1,5 @@
 """Training a style on the meshes of a collection."""
 
-import json
 from typing import ClassVar
 
 import bpy
@@ -14,7 +13,8 @@ from ..scene import reading
 
 
 def _arrive(answer: Message) -> jobs.Steps:
-    preferences.chosen().styles = json.dumps(answer.fields["styles"])
+    if preferences.running:  # Its own next word on its state may come after a script has asked for the list.
+        preferences.running.state = answer.fields
     yield
 
 

@@ -196,5 +196,5 @@ def test_a_collection_without_meshes_trains_no_style(bpy):
 
 def test_a_style_trained_on_a_collection_is_listed(bpy, module):
     bpy.ops.mesh.primitive_cone_add(radius1=1.5, depth=2, location=(0, 0, 1))
-    bpy.ops.roomwright.train_style(name="tents", minutes=0.01, voxel=0.2)
+    bpy.ops.roomwright.train_style(name="tents", minutes=0.01)
     assert "tents" in module("link.preferences").styles("freeform")

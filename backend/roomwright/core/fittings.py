@@ -114,7 +114,7 @@ def swing_chooser(layout: Layout) -> Callable[[Opening, Wall], Swing]:
             for room in rooms.at(point):
                 if abs(room.z - z) < 1 and encloses(room, point):
                     return (room.purpose == "hall" or room.area < 3) + min(room.area, 100) / 1000
-            return 20.0
+            return 100.0  # outside: worse than any number of hits
 
         def blocked(point: Point) -> bool:
             for solid in obstacles.at(point):
