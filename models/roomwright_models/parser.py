@@ -25,10 +25,10 @@ Pair = tuple[Tensor, Tensor]
 
 @dataclass(frozen=True)
 class ParserConfig:
-    widths: tuple[int, ...] = (48, 96, 160, 192)
-    depths: tuple[int, ...] = (1, 2, 1, 2)
-    width: int = 192
-    layers: int = 4
+    widths: tuple[int, ...] = (32, 48, 96, 128)
+    depths: tuple[int, ...] = (1, 1, 1, 1)
+    width: int = 128
+    layers: int = 3
     heads: int = 12  # tokens predicted at once: the paper's n
 
 

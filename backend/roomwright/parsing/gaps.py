@@ -20,7 +20,8 @@ def bridged(walls: Sequence[Wall], grid: PointGrid, top: float) -> tuple[list[Wa
     """The walls with their loose ends run on to the next wall, and new walls between ends that stay loose."""
     walls = list(walls)
     near: list[list[int]] = [[] for _ in walls]
-    for i, j in neighbours(walls, 1.5 * WIDEST).tolist():
+    pairs = neighbours(walls, 1.5 * WIDEST)
+    for i, j in pairs.tolist():
         near[i].append(j)
 
     def loose(i: int, end: int) -> bool:
@@ -37,7 +38,7 @@ def bridged(walls: Sequence[Wall], grid: PointGrid, top: float) -> tuple[list[Wa
                 walls[i] = replace(wall, b=gap.b) if end else replace(walls[i], a=gap.b)
 
     # An outer wall runs on behind a cupboard that was never opened.
-    for i, j in ((i, j) for i in range(len(walls)) for j in near[i] if i < j):
+    for i, j in pairs[pairs[:, 0] < pairs[:, 1]]:
         along, left = walls[i].local((walls[j].a, walls[j].b)).T
         start, stop = (walls[i].length, along.min()) if along.mean() > 0 else (along.max(), 0)
         gap = replace(walls[i], a=walls[i].at(start + 0.12), b=walls[i].at(stop - 0.12))

@@ -30,7 +30,9 @@ REVERSIBLE = (KINDS.index("table"), KINDS.index("stool"))  # these look the same
 
 
 def recipe() -> Recipe:
-    return Recipe(lambda: Parser(ParserConfig()), make, prepare, losses, validate, batch=(2, 32), held_out=8)
+    return Recipe(
+        lambda: Parser(ParserConfig()), make, prepare, losses, validate, batch=(5, 32), held_out=8, rate=0.006
+    )
 
 
 def make(seed: int) -> Example:
