@@ -19,7 +19,7 @@ FIELDS = torch.rand(4, 1, 8, 8, 8, generator=torch.Generator().manual_seed(0)) *
 
 class Small(Tree):
     def __init__(self):
-        super().__init__([Level(solid_widths=(4,), solid_depths=(0,))])
+        super().__init__([Level(codec_width=4, solid_widths=(4,), solid_depths=(0,))])
         self.config = self.levels[0]
 
 
@@ -35,6 +35,12 @@ def refined():
         return roots.refine(model, mesh, grid, 3, lambda share: None)
 
 
+@torch.autocast("cpu", enabled=False)  # bfloat16 would round half a batch differently from a whole one
+def losses(tree, batch):
+    restored = tree.join(0, None, tree.split(0, batch["fields"])[1])
+    return {"codec": (restored - batch["fields"]).square().mean()}
+
+
 def trained(out, rank, processes):
     """Each process sees its own share of one fixed batch."""
     model = []
@@ -42,9 +48,7 @@ def trained(out, rank, processes):
         model=lambda: model.append(Small()) or model[0],
         make=no_example,
         prepare=lambda *_: {"fields": FIELDS[rank::processes]},
-        losses=lambda tree, batch: {
-            "codec": (tree.join(0, None, tree.split(0, batch["fields"])[1]) - batch["fields"]).square().mean()
-        },
+        losses=losses,
         validate=lambda *_: {},
         batch=(1, 1),
         capacity=1,

@@ -19,7 +19,7 @@ Field = Callable[[Grid, float], np.ndarray]  # a grid and a reach -> the distanc
 
 REFINE_STEPS = 2
 REFINE_TEMPERATURE = 0.5  # less noise than in training gives smoother walls
-GROW_STEPS = 12
+GROW_STEPS = 6
 OVERLAP = (8, 8, 4)
 TILE = (48, 48, 24)  # root cells whose field is computed at once
 

@@ -112,8 +112,10 @@ def _freeform(scenes: Sequence[Scene], path: Path, resumed: Path | None, voxel: 
     recipe = replace(recipe, capacity=capacity, rate=0.006)
 
     def draw() -> Image.Image:
-        side = 1.4 * PATCH[0] * ROOT * voxel
-        return pictures.render(job.extend_with(storage.ready(SceneTree, path), Scene(), Region((0, 0), (side, side))))
+        side = (PATCH[0] - 5) * ROOT * voxel  # one patch, with Extend's margins
+        return pictures.render(
+            job.extend_with(storage.ready(SceneTree, path), Scene(), Region((0, 0), (side, side))), size=(480, 360)
+        )
 
     return recipe, draw
 
