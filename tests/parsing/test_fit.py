@@ -10,8 +10,9 @@ from roomwright.parsing.corners import closed, undoubled
 from roomwright.parsing.fit import fit
 from roomwright.parsing.points import PointGrid
 from roomwright.parsing.proposals import Hole, Proposals
-from roomwright.rooms import enclosed
+from roomwright.rooms import enclosed, floor_shape
 from roomwright.synthetic.scans import make_scan
+from roomwright_models import script
 
 
 @cache
@@ -56,11 +57,35 @@ def test_each_opening_lies_in_its_wall(seed):
         assert 0 <= opening.sill < opening.sill + opening.height <= wall.height
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+def test_any_script_gives_a_valid_layout(seed):
+    rng = np.random.default_rng(seed)
+    grid, truth = scanned(2)
+    ends = np.array([(wall.a, wall.b) for wall in truth.walls]).reshape(-1, 2)
+
+    def somewhere():
+        return (ends[rng.integers(len(ends))] + rng.normal(0, rng.choice([0, 0.1, 1]), 2)).round(1).tolist()
+
+    def sizes(count):
+        return rng.choice([0, 0.05, 0.8, 2, 7], count).tolist()
+
+    primitives = [(script.WALL, [*somewhere(), *somewhere(), *sizes(1), rng.uniform(0, 0.6)]) for _ in range(25)]
+    primitives += [(rng.choice([script.DOOR, script.WINDOW]), [*somewhere(), *sizes(3)]) for _ in range(40)]
+    primitives += [(script.BOX, [*somewhere(), rng.integers(16), *sizes(5)]) for _ in range(20)]
+    some = roughly(replace(truth, walls=truth.walls[seed % 2 :: 2], openings=()), rng)
+    layout = fit(Proposals.from_script(primitives) + some, grid, truth.walls[0].height, True)
+    assert all(wall.length > 0.05 and 0.04 < wall.thickness < 0.7 for wall in layout.walls)
+    assert all(o.width / 2 < o.along < layout.walls[o.wall].length - o.width / 2 for o in layout.openings)
+    assert all(0.1 <= side <= 3.5 for block in layout.blocks for side in block.size)
+    assert all(floor_shape(room).is_valid for room in layout.rooms)
+
+
 def test_what_is_proposed_twice_or_in_thin_air_is_dropped():
     clean, truth = fitted(1)
-    chair = Block(0, "chair", (1, 1, 0), (0.5, 0.5, 0.9))
+    real, imagined = truth.blocks[0], Block(0, "chair", (-9, -9, 0), (0.5, 0.5, 0.9))
     again = roughly(truth, np.random.default_rng(9))
-    layout, _ = fitted(1, again + Proposals((Wall(0, (-9, -9), (-9, -5)),), (), (chair, chair)))
+    layout, _ = fitted(1, again + Proposals((Wall(0, (-9, -9), (-9, -5)),), (), (real, real, imagined)))
     assert (len(layout.walls), len(layout.openings), len(layout.blocks)) == (len(clean.walls), len(clean.openings), 1)
 
 

@@ -1,4 +1,4 @@
-"""Settles proposed blocks among the fitted walls: square to them, out of them, and none twice."""
+"""Settles proposed blocks among the fitted walls: square to them, out of them, on points, and none twice."""
 
 import math
 from collections.abc import Sequence
@@ -10,13 +10,14 @@ import shapely
 from ..core.layout import Block, Wall, turn
 from ..core.nearby import Nearby
 from ..rooms import footprint
+from .points import PointGrid
 
 SIDES = (0.1, 3.5)  # m: what counts as a block
 LOOSE = ("chair", "armchair", "stool", "table")  # kinds that often stand askew
-SQUARE_WITHIN = {True: math.radians(9), False: math.radians(35)}  # by whether the kind is loose
+SQUARE_WITHIN = {True: math.radians(9), False: math.radians(45)}  # by whether the kind is loose
 
 
-def settle_blocks(blocks: Sequence[Block], walls: Sequence[Wall]) -> tuple[Block, ...]:
+def settle_blocks(blocks: Sequence[Block], walls: Sequence[Wall], grid: PointGrid) -> tuple[Block, ...]:
     nearby = Nearby(((wall, footprint(wall)), (wall.a, wall.b), 2.5) for wall in walls)
     settled = []
     for block in blocks:
@@ -29,8 +30,15 @@ def settle_blocks(blocks: Sequence[Block], walls: Sequence[Wall]) -> tuple[Block
         for wall, shape in near:
             if shape.intersects(shapely.Polygon(block.corners)):
                 block = _out_of(block, wall)
-        settled.append(replace(block, size=tuple(np.clip(block.size, *SIDES).tolist())))
+        if _is_seen(block, grid):
+            settled.append(replace(block, size=tuple(np.clip(block.size, *SIDES).tolist())))
     return tuple(replace(block, id=index) for index, block in enumerate(_distinct(settled)))
+
+
+def _is_seen(block: Block, grid: PointGrid) -> bool:
+    points = grid.within(block.corners.min(0), block.corners.max(0)) - block.base
+    inside = (np.abs(points[:, :2] @ turn(block.angle)) < np.divide(block.size[:2], 2) + 0.05).all(1)
+    return (inside & (points[:, 2] > 0.1) & (points[:, 2] < block.size[2] + 0.1)).sum() >= 5
 
 
 def _out_of(block: Block, wall: Wall) -> Block:
@@ -38,7 +46,7 @@ def _out_of(block: Block, wall: Wall) -> Block:
     along, left = wall.local(block.base[:2])
     outward = wall.axes[1] * math.copysign(1, left)
     depth = wall.thickness / 2 - float(((block.corners - wall.a) @ outward).min())
-    if not (0 < along < wall.length and 0 < depth < 0.4):
+    if not (0 < along < wall.length and 0 < depth < 0.6):
         return block
     shrink = np.where(np.abs(outward @ turn(block.angle)) > 0.99, depth / 2, 0)
     x, y = (block.base[:2] + outward * (depth - shrink.sum() / 2)).tolist()

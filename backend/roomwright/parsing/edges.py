@@ -9,8 +9,8 @@ from ..core.layout import Opening, Wall
 from .points import PointGrid
 
 COLUMN, ROW = 0.1, 0.17  # m: the cells in which a face is looked for
-FLUSH = 0.007  # m: a cell's points lie on the face if their mean is this near it
-SEARCH = (0.2, 0.6)  # m from a proposed edge, sideways and upward
+FLUSH = 0.007  # m: a cell's points lie on the face if their mean is this near it, or as near as the wall around
+SEARCH, SILL_SEARCH = 0.25, 0.6  # m from a proposed edge
 FRAME = 0.04  # m of an opening that its frame fills, on each side
 
 
@@ -20,8 +20,8 @@ def measured(opening: Opening, wall: Wall, grid: PointGrid) -> list[Opening]:
     along, left, z = grid.beside(replace(wall, a=wall.at(start), b=wall.at(start + opening.width + 0.8)), 0.7)
     spots, proud = np.stack([along + start, z]), np.abs(left) - wall.thickness / 2
     parts = _between_piers(opening, spots, proud)
-    # A door may be shut flush with its wall.
-    parts = parts or [opening] * (opening.kind == "door")
+    if opening.kind == "door":  # it may be shut flush with its wall
+        parts = [part for part in parts if part.width > 0.55] or [opening]
     return [_sharpened(_to_the_floor(part, spots, proud), spots[:, np.abs(proud) < 0.018]) for part in parts]
 
 
@@ -30,7 +30,9 @@ def _between_piers(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> li
     shape = max(round(opening.width / COLUMN), 1), max(round(opening.height * 0.7 / ROW), 1)
     bounds = (start, start + opening.width), tuple(opening.sill + opening.height * np.array([0.15, 0.85]))
     counts, sums = (np.histogramdd(spots[:, near].T, shape, bounds, weights=w)[0] for w in (None, proud[near]))
-    solid = ((counts > 0) & (np.abs(sums) < FLUSH * counts)).mean(1) > 0.7
+    around = near & (spots[1] > 0.2) & (np.abs(spots[0] - opening.along) > opening.width / 2 + 0.1)
+    flush = max(FLUSH, 2 * float(np.median(np.abs(proud[around]))) if around.any() else 0)
+    solid = ((counts > 0) & (np.abs(sums) < flush * counts)).mean(1) > 0.7
     # A post between two leaves is narrower than a pier.
     wall = ndimage.binary_opening(np.pad(solid, 2, constant_values=True), np.ones(3))[2:-2]
     step = opening.width / shape[0]
@@ -42,7 +44,7 @@ def _between_piers(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> li
 
 def _to_the_floor(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> Opening:
     """A window becomes a door if the floor is seen right up to it, and no wall under it."""
-    if opening.kind == "door" or not 0.4 < opening.sill < 1.3 or opening.height < 0.9:
+    if opening.kind == "door" or not 0.4 < opening.sill < 1.3 or opening.height < 0.9 or opening.width < 0.6:
         return opening
     before = (np.abs(spots[0] - opening.along) < opening.width / 2 - 0.15) & (proud < 0.55)
     along, z = spots[:, before]
@@ -62,7 +64,8 @@ def _sharpened(opening: Opening, face: np.ndarray) -> Opening:
     for axis, end in ((0, 0), (0, 1), (1, 0), (1, 1)):
         across, (low, high), sign = face[1 - axis], edges[1 - axis], 1 - 2 * end
         inward = np.sort((face[axis, (across > low + 0.12) & (across < high - 0.12)] - edges[axis, end]) * sign)
-        places = np.arange(-SEARCH[axis], min(SEARCH[axis], np.ptp(edges[axis]) / 2 - 0.1), 0.005)
+        search = SILL_SEARCH if (axis, end) == (1, 0) else SEARCH
+        places = np.arange(-search, min(search, np.ptp(edges[axis]) / 2 - 0.1), 0.005)
         solid, empty = np.diff(np.searchsorted(inward, places + np.array([[-0.15], [0], [0.15]])), axis=0)
         best = np.argmax((solid - 3 * empty) * (1 - np.abs(places) / 2)) if len(places) else None
         if best is not None and (axis, end, opening.kind) != (1, 0, "door") and solid[best] > 8 + 3.5 * empty[best]:

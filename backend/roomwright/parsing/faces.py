@@ -98,7 +98,8 @@ def coverage(wall: Wall, grid: PointGrid, top: float) -> float:
     inset = min(0.1, wall.length / 4)
     shape = max(round(wall.length / 0.15) - 1, 1), 3
     bounds = (inset, wall.length - inset), (top / 2, top - 0.08)
-    return float((np.histogramdd([along[on_face], z[on_face]], shape, bounds)[0] > 0).mean())
+    covered = np.histogramdd([along[on_face], z[on_face]], shape, bounds)[0] > 0
+    return float(max(covered.mean(), covered[:, -1].mean() / 2))  # a doorway leaves only its lintel
 
 
 def _weights(along: np.ndarray, left: np.ndarray, z: np.ndarray) -> np.ndarray:

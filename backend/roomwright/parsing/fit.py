@@ -34,7 +34,7 @@ def fit(proposals: Proposals, grid: PointGrid, top: float, ceiling: bool) -> Lay
         return Layout()
     openings = place_holes(proposals, walls, grid)
     return Layout(
-        tuple(walls), tuple(openings), settle_blocks(proposals.blocks, walls), find_rooms(walls, grid, height)
+        tuple(walls), tuple(openings), settle_blocks(proposals.blocks, walls, grid), find_rooms(walls, grid, height)
     )
 
 

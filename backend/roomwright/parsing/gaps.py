@@ -82,11 +82,11 @@ def _onward(wall: Wall, other: Wall) -> float:
     else:
         reach = first + (second - first) * first_left / (first_left - second_left) - wall.length
         reach = reach if distance(other, wall.at(wall.length + reach)) < 0.5 else math.inf
-    return reach if reach > 0 else math.inf
+    return reach if reach > 0.01 else math.inf
 
 
 def _covered(along: np.ndarray, wall: Wall) -> float:
-    return len(np.unique(along // STEP)) / math.ceil(wall.length / STEP)
+    return len(np.unique(along // STEP)) / (wall.length // STEP + 1)
 
 
 def _shows_wall(gap: Wall, grid: PointGrid, top: float) -> bool:
