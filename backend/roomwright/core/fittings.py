@@ -112,7 +112,7 @@ def swing_chooser(layout: Layout) -> Callable[[Opening, Wall], Swing]:
         def unwelcome(side: int) -> float:
             point = world(0.0, side * (wall.thickness / 2 + 0.3))
             for room in rooms.at(point):
-                if abs(room.z - z) < 1 and encloses(room, point):
+                if abs(room.z - wall.z) < 1 and encloses(room, point):
                     return (room.purpose == "hall" or room.area < 3) + min(room.area, 100) / 1000
             return 100.0  # outside: worse than any number of hits
 
