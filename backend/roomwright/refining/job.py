@@ -23,7 +23,7 @@ from .lattice import form_of, is_mirrored, trained_size
 from .sampling import Design
 from .surroundings import Surroundings
 
-TRIANGLES = 1500  # the most in one piece, by default
+TRIANGLES = 2000  # the most in one piece, by default
 FEWEST_TRIANGLES = 12
 MOST_BLOCKS = 20_000
 THINNEST = 0.001  # m
