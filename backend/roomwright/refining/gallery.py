@@ -40,7 +40,7 @@ def sample_sheet(
 
 
 def main(out: Path, seed: int = 0) -> None:
-    sample_sheet(storage.shipped("piece"), seed=seed).save(out, quality=68, optimize=True)
+    sample_sheet(storage.shipped("piece"), seed=seed).save(out, quality=60, optimize=True)
 
 
 if __name__ == "__main__":
