@@ -110,7 +110,7 @@ def swing_chooser(layout: Layout) -> Callable[[Opening, Wall], Swing]:
             return wall.a[0] + (door.along + x) * dx - y * dy, wall.a[1] + (door.along + x) * dy + y * dx
 
         def unwelcome(side: int) -> float:
-            point = world(0.0, side * (wall.thickness / 2 + 0.3))
+            point = world(0.0, side * (wall.thickness / 2 + 0.65))  # a shallower room cannot hold a leaf
             for room in rooms.at(point):
                 if abs(room.z - wall.z) < 1 and encloses(room, point):
                     return (room.purpose == "hall" or room.area < 3) + min(room.area, 100) / 1000
