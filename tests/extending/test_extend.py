@@ -10,7 +10,7 @@ from roomwright.core.errors import Cancelled, InputError
 from roomwright.core.layout import Block, Layout, Opening, Region, Wall, turn
 from roomwright.core.meshes import block_mesh, layout_parts
 from roomwright.core.reroll import clear
-from roomwright.core.scene import Part, Scene
+from roomwright.core.scene import Part, Scene, merge, sample_surface
 from roomwright.extending.job import extend
 from roomwright.extending.shapes import bodies
 from roomwright.rooms import floor_shape
@@ -264,3 +264,14 @@ def test_a_report_can_cancel():
 def test_bad_input_is_refused_with_its_cause(options, cause):
     with pytest.raises(InputError, match=cause):
         extend(Scene(Layout((Wall(0, (0, 0), (1, 0)),))), **{"region": Region.between(0, 0, 5, 5)} | options)
+
+
+def test_a_raw_scan_is_met_at_its_floor_and_walls(flat):
+    points = sample_surface(
+        merge([part.placed() for part in layout_parts(flat, ceilings=True)]), 500, np.random.default_rng(0)
+    )
+    indoors = ((points[:, :2] > 0.09) & (points[:, :2] < [5.5, 3.91])).all(1)
+    result = extend(Scene(points=points[indoors] + [0, 0, 1.2]), Region.between(5.5, -0.5, 10, 4.5), level="walls")
+    assert [room.z for room in result.layout.rooms] == pytest.approx([1.2] * len(result.layout.rooms), abs=0.01)
+    assert floors(result.layout).bounds[:2] == pytest.approx((5.5, 0), abs=0.1)
+    assert not shapely.intersects(bodies(result.layout.walls), shapely.box(5.4, 0.5, 5.7, 3.5)).any()

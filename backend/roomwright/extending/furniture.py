@@ -14,7 +14,7 @@ from roomwright_models import furnisher as model
 from roomwright_models.devices import mixed_precision
 from roomwright_models.furnisher import Furnisher, Rooms
 
-from ..core.layout import KINDS
+from ..core.layout import KINDS, USUAL_SIZE
 from . import placing
 from .space import COVER, Brief, Space, overlap
 
@@ -25,6 +25,10 @@ MANY = 100
 MOST_ROOMS = 16  # in a batch: under 100 MB on any device
 PATIENCE = 2  # failures, after which a kind is not offered until another piece has been placed
 MOST_FAILURES = 6  # in a row
+# The least width and depth of each kind. Without it, a bed that fits nowhere would shrink until it did.
+SMALLEST = np.array([USUAL_SIZE[kind][:2] for kind in KINDS]) * [
+    [0.25 if kind in ("table", "cabinet") else 0.55] for kind in KINDS
+]
 KITCHEN = ("stove", "washbasin", "fridge", "cabinet")
 # What a room should hold, the most telling first.
 NEEDS: dict[str, tuple[str, ...]] = {
@@ -52,7 +56,7 @@ class _Writer:
         bias = np.where(self.failures >= PATIENCE + 2 * (self.read < 3), -20.0, 0.0)
         bias[len(KINDS) + 1 :] = -1e4
         # Refused pieces would leave rooms emptier than those that the model learned from.
-        bias[model.STOP] = np.clip(12 * (self.space.covered / self.target - 0.9), -4, 3)
+        bias[model.STOP] = np.clip(12 * (self.space.covered / self.target - 1), -4, 3)
         return bias.astype(np.float32)
 
     def merit(self) -> float:
@@ -99,7 +103,8 @@ class _Writer:
         anchors = proposals[:, model.ANCHOR]
         boxes, heights = placing.decode(proposals, self.anchors[anchors])
         kinds, groups = np.full(len(boxes), kind - 1), np.where(self.groups[anchors] < 0, number, self.groups[anchors])
-        for i in np.flatnonzero(space.fits(kinds, boxes, heights, groups))[:4]:
+        whole = (boxes[:, 2:4] >= SMALLEST[kind - 1]).all(1)
+        for i in np.flatnonzero(whole & space.fits(kinds, boxes, heights, groups))[:4]:
             if space.add(kinds[i : i + 1], boxes[i : i + 1], heights[i : i + 1], groups[i]):
                 self.failures[:] = 0
                 return proposals[i], self.view.local(self.anchors[anchors[i : i + 1]])[0]

@@ -18,6 +18,7 @@ from .shapes import bodies, closed, pieces
 PER_M2 = 450  # points sampled on meshes
 PIXEL = 0.1
 HIGHEST_CUT = 2.3  # above doors and wardrobes, yet below most ceilings
+STRAYS = 30  # this many points in one spot outside a scan's rooms may only have come through a window
 FEWEST_POINTS = 500  # of a scan
 
 
@@ -111,7 +112,7 @@ def trace(
     if len(points) > FEWEST_POINTS or not faces.is_modelled(cut) or uneven:
         walls, openings = _parsed(cloud, report) if height > 1.7 else ([], [])
         seen = bands[:, :4].any(1) | (bands[:, 7] & np.isfinite(ceiling))
-        floor, margin = _outline(seen.reshape(shape), half, walls), 0.1
+        floor, margin, strays = _outline(seen.reshape(shape), half, walls), 0.1, STRAYS
     else:
         walls = faces.pair_faces(faces.find_faces(_clipped(cut, half)))
         tops = ndimage.maximum_filter(tops.reshape(shape), 3)
@@ -122,9 +123,10 @@ def trace(
         up = shapely.is_ccw(shapely.get_exterior_ring(shapes))
         up |= areas[up].sum() < 0.25 * areas.sum()
         floor = shapely.union_all(shapes[up & (areas > 1e-4)], grid_size=1e-4) & shapely.box(*-half, *half)
-        margin = 0.06
+        margin, strays = 0.06, 0
     loose = body[~shapely.contains_xy(shapely.union_all(bodies(walls, margin)), body[:, :2]), :2]
-    return Traced(tuple(walls), tuple(openings), floor, _things(loose))
+    outdoors = ~shapely.contains_xy(floor, loose) & (strays > 0)
+    return Traced(tuple(walls), tuple(openings), floor, _things(loose[~outdoors], 3) + _things(loose[outdoors], strays))
 
 
 def _clipped(cut: np.ndarray, half: np.ndarray) -> np.ndarray:
@@ -191,11 +193,11 @@ def _outline(seen: np.ndarray, half: np.ndarray, walls: list[Wall]) -> Polygon:
     return closed(shapely.union_all([solid, *(part for part in pieces(rooms) if part.area > 0.3)]), 0.25)
 
 
-def _things(points: np.ndarray) -> tuple[Polygon, ...]:
-    """A tight box around the points (n, 2) in each cell of a coarse grid."""
+def _things(points: np.ndarray, few: int) -> tuple[Polygon, ...]:
+    """A tight box around the points (n, 2) in each cell of a coarse grid that holds more than a `few`."""
     _, cell, counts = np.unique(np.floor(points / 0.25) @ [1, 1e6], return_inverse=True, return_counts=True)
     ordered, starts = points[np.argsort(cell)], np.cumsum(counts) - counts
     if not len(starts):
         return ()
-    low, high = (bound.reduceat(ordered, starts)[counts > 3] for bound in (np.minimum, np.maximum))
+    low, high = (bound.reduceat(ordered, starts)[counts > few] for bound in (np.minimum, np.maximum))
     return tuple(shapely.box(*(low - 0.002).T, *(high + 0.002).T))
