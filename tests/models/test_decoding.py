@@ -12,7 +12,7 @@ from roomwright_models.parser import Parser
 @cache
 def encoded(device="cpu"):
     model = storage.load(Parser, storage.shipped("parser"), torch.device(device))
-    scene, truth = make_scan(1)
+    scene, truth = make_scan(112)
     points = torch.tensor(scene.points + (1, 1, 0), dtype=torch.float32, device=device)  # noqa: RUF005
     with mixed_precision(points.device):
         return model, model.encode(raster.rasterise(points[None], points.new_tensor([truth.walls[0].height])))

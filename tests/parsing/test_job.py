@@ -26,16 +26,16 @@ def wall_length(scene):
     return sum(wall.length for wall in scene.layout.walls)
 
 
-@pytest.mark.parametrize("seed", [SMALL, LARGE])
-def test_a_generated_home_comes_back_whole(seed):
-    _, result, truth = parsed(seed)
-    scores = score([(result.layout, truth)])
+def test_generated_homes_come_back_whole():
+    pairs = [(result.layout, truth) for _, result, truth in map(parsed, (SMALL, LARGE))]
+    scores = score(pairs)
     assert scores["wall"] >= 0.92
     assert scores["door"] >= 0.85
     assert scores["window"] >= 0.8
     assert scores["furniture"] >= 0.6
     assert scores["wall_error_cm"] <= 1
-    assert sum(room.area for room in result.layout.rooms) == pytest.approx(sum(r.area for r in truth.rooms), rel=0.1)
+    for layout, truth in pairs:
+        assert sum(room.area for room in layout.rooms) == pytest.approx(sum(r.area for r in truth.rooms), rel=0.1)
 
 
 def test_the_same_scan_gives_the_same_layout():

@@ -41,7 +41,7 @@ def _joined(long: Wall, short: Wall) -> Wall | None:
     along, left = long.local((short.a, short.b)).T
     start, stop = along.min(), along.max()
     overlap, off = min(stop, long.length) - max(start, 0), np.abs(left).max()
-    if overlap > 0.8 * short.length and off < (long.thickness + short.thickness) / 2 + 0.04:
+    if overlap > 0.6 * short.length and off < (long.thickness + short.thickness) / 2 + 0.17:
         return long if off > 0.05 else replace(long, a=long.at(min(start, 0)), b=long.at(max(stop, long.length)))
     if abs(left[1] - left[0]) > PARALLEL * short.length:
         return None

@@ -22,7 +22,9 @@ def measured(opening: Opening, wall: Wall, grid: PointGrid) -> list[Opening]:
     parts = _between_piers(opening, spots, proud)
     if opening.kind == "door":  # it may be shut flush with its wall
         parts = [part for part in parts if part.width > 0.55] or [opening]
-    return [_sharpened(_to_the_floor(part, spots, proud), spots[:, np.abs(proud) < 0.018]) for part in parts]
+        parts = [half for part in parts for half in _either_side_of_a_post(part, spots[:, proud < 0.03])]
+    face = spots[:, np.abs(proud) < 0.018]
+    return [_to_the_floor(_sharpened(part, face), spots, proud) for part in parts]
 
 
 def _between_piers(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> list[Opening]:
@@ -42,9 +44,21 @@ def _between_piers(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> li
     ]
 
 
+def _either_side_of_a_post(door: Opening, within: np.ndarray) -> list[Opening]:
+    """Two doors, if both halves stand open down to the floor and a post stays between them."""
+    off, z = np.abs(within[0] - door.along), within[1]
+    post = len(np.unique(z[(off < 0.12) & (z > 0.2) & (z < door.height - 0.2)] // ROW)) * ROW > 0.8 * (
+        door.height - 0.4
+    )
+    halves = np.abs(off - door.width / 4) < door.width / 10
+    if door.width < 1.4 or not post or (halves & (z > 0.04) & (z < door.height - 0.3)).sum() > 5:
+        return [door]
+    return [replace(door, along=door.along + side * door.width / 4, width=door.width / 2) for side in (-1, 1)]
+
+
 def _to_the_floor(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> Opening:
-    """A window becomes a door if the floor is seen right up to it, and no wall under it."""
-    if opening.kind == "door" or not 0.4 < opening.sill < 1.3 or opening.height < 0.9 or opening.width < 0.6:
+    """A window becomes a door if it reaches the floor, or the floor is seen right up to it and no wall under it."""
+    if opening.kind == "door" or opening.sill > 1.3 or opening.height < 0.9 or opening.width < 0.6:
         return opening
     before = (np.abs(spots[0] - opening.along) < opening.width / 2 - 0.15) & (proud < 0.55)
     along, z = spots[:, before]
@@ -52,7 +66,7 @@ def _to_the_floor(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> Ope
         len(np.unique(along[chosen] // COLUMN)) * COLUMN / (opening.width - 0.3)
         for chosen in ((z < 0.05) & (proud[before] > 0) & (proud[before] < 0.15), (z > 0.3) & (z < opening.sill))
     )
-    if floor > 0.8 and under < 0.45:
+    if opening.sill < 0.27 or (floor > 0.8 and under < 0.45):
         return replace(opening, kind="door", sill=0.0, height=opening.sill + opening.height)
     return opening
 

@@ -37,7 +37,10 @@ def find_rooms(walls: Sequence[Wall], grid: PointGrid, height: float) -> tuple[R
         taken = shapely.union_all(rooms)
         cells = [c for c in enclosed(walls, [*links, *onward, frame]) if not taken.contains(c.point_on_surface())]
         cells = [cell for cell in cells if not cell.buffer(-0.25).is_empty]
-        open_floor = shapely.union_all(scanned(cells, 0.5)).buffer(0.003, join_style="mitre")
+        # Shrinking and growing back takes off the strips between a wall and the frame.
+        open_floor = (
+            shapely.union_all(scanned(cells, 0.5)).buffer(-0.25, join_style="mitre").buffer(0.253, join_style="mitre")
+        )
         pieces = enclosed(walls, [*links, *shapely.get_rings(shapely.get_parts(open_floor))])
         rooms += [piece for piece in pieces if piece.area > 1.5 and open_floor.contains(piece.point_on_surface())]
     return make_rooms(rooms, walls, 0.0, height)

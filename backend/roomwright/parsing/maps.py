@@ -15,7 +15,7 @@ from ..rooms import USUAL_THICKNESS
 from .proposals import Proposals
 
 DOUBTED, CERTAIN = 0.25, 0.55  # heats below which a proposal is dropped, and above which a missing one is added
-FAINT, LIKELY = 0.1, 0.3  # for a missing block: the heat of its centre, and its kind's chance times the root of that
+FAINT, LIKELY = 0.1, 0.36  # for a missing block: the heat of its centre, and its kind's chance times the root of that
 WALL, DOOR, WINDOW, SILL, TOP = map(WALL_MAPS.index, ("wall", "door", "window", "sill", "top"))
 HOLE_MAPS = {"door": DOOR, "window": WINDOW}
 
