@@ -48,36 +48,31 @@ def homes(shared: Path = REPOSITORY.parent / "shared", seed: int = 0) -> None:
 
 
 @app.command()
-def samplers(width: float = 12, depth: float = 9) -> None:
+def samplers(width: float = 12, depth: float = 9, cpu_time: bool = False) -> None:
     """Batched refinement against patch by patch, from the coarse mesh to the finest field."""
     model = job.load("scene")
     mesh, _, grid = job.framed(job.geometry(coarse_home(0, (width, depth))), 0.176)
-    seconds = {}
+    seconds, clock = {}, time.process_time if cpu_time else time.perf_counter
     for name, batched in (("warm-up", True), ("batched", True), ("patch by patch", False)):
-        began = time.perf_counter()
+        began = clock()
         with torch.inference_mode():
             root = roots.refine(model, mesh, grid, 0, lambda share: None, batched)
             list(detailing.bricks(model, root, grid, 0, lambda share: None, batched))
-        seconds[name] = time.perf_counter() - began
+        seconds[name] = clock() - began
     print(roots.device_of(model), seconds, f"{seconds['patch by patch'] / seconds['batched']:.2f} times faster")
 
 
 @app.command("pictures")
 def draw(out: Path = REPOSITORY / "docs" / "images") -> None:
     """The samples of docs/freeform.md, at the first seeds."""
-    size = 560, 400
-    coarse = [coarse_home(seed, (8, 6.5)) for seed in range(2)]
-    pairs = [pictures.render(scene, size=size) for given in coarse for scene in (given, job.refine(given))]
-    pictures.sheet(pairs, 2, ["given", "refined"] * 2).save(out / "freeform-refine.jpg", quality=85)
+    given = coarse_home(0, (6.5, 5))
+    pair = [pictures.render(scene, size=(480, 360)) for scene in (given, job.refine(given))]
+    pictures.sheet(pair, 2, ["given", "refined"]).save(out / "freeform-refine.jpg", quality=85)
 
-    for style, side in (("scene", 9.0), ("city", 90.0)):
-        first = [job.extend(Scene(), Region.between(0, 0, side, side), seed, style) for seed in range(2)]
-        beside = job.extend(first[0], Region.between(side, 0, 1.7 * side, side), 0, style)
-        tinted = Scene(parts=(*first[0].parts, *(Part(p.name, p.mesh, p.pose, "door") for p in beside.parts)))
-        shown = [pictures.render(scene, size=size) for scene in (*first, tinted)]
-        shown.append(pictures.render(first[1], size=size, heading=0.6, pitch=0.55))
-        labels = ["seed 0", "seed 1", "seed 0, extended", "seed 1, from another side"]
-        pictures.sheet(shown, 2, labels).save(out / f"freeform-{style}.jpg", quality=85)
+    town = job.extend(Scene(), Region.between(0, 0, 70, 70), 0, "city")
+    beside = job.extend(town, Region.between(70, 0, 110, 70), 0, "city")
+    tinted = Scene(parts=(*town.parts, *(Part(part.name, part.mesh, part.pose, "door") for part in beside.parts)))
+    pictures.render(tinted, size=(720, 480)).save(out / "freeform-city.jpg", quality=85)
 
 
 if __name__ == "__main__":
