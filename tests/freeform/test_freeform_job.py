@@ -57,6 +57,11 @@ def test_voxel_art_becomes_one_closed_surface_near_the_real_one(refined):
     assert trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).volume > 0
 
 
+@pytest.mark.xfail(strict=True, reason="the shipped scene weights reach 0.46 here")
+def test_refining_leaves_a_third_of_the_voxel_arts_error(refined):
+    assert apart(refined[0], CORNER) < 0.33 * apart(ART, CORNER)
+
+
 def test_the_coarse_result_is_shown_early_and_progress_never_goes_back(refined):
     fractions = [fraction for fraction, _, _ in refined[1]]
     fraction, preview = next((fraction, preview) for fraction, _, preview in refined[1] if preview)
@@ -79,8 +84,19 @@ def test_no_strength_keeps_the_given_shape_within_a_triangle_budget(refined):
     assert apart(mesh, ART) < 0.33 * apart(refined[0], ART)
 
 
-def test_a_cut_floor_goes_on_and_nothing_leaves_the_region():
-    points = points_of(placed(job.extend(scene_of(CORNER), Region.between(3, 0, 5.2, 3))))
+@pytest.fixture(scope="module")
+def extended():
+    return points_of(placed(job.extend(scene_of(CORNER), Region.between(3, 0, 5.2, 3))))
+
+
+@pytest.mark.xfail(strict=True, reason="the shipped scene weights do not yet carry a wall on")
+def test_a_cut_wall_goes_on(extended):
+    on_wall = [[3.2, y, z] for y in (1.02, 1.14) for z in (2.2, 2.3, 2.4)]
+    assert np.median(cKDTree(extended).query(on_wall)[0]) < 0.04
+
+
+def test_a_cut_floor_goes_on_and_nothing_leaves_the_region(extended):
+    points = extended
     assert (points[:, :2] > [2.98, -0.02]).all()
     assert (points[:, :2] < [5.22, 3.02]).all()
     assert cKDTree(points).query([[3.15, y, 0] for y in np.linspace(0.2, 2.8, 9)])[0].max() < 0.07
