@@ -27,9 +27,7 @@ def doctor() -> None:
             faults += 1
             print(f"WRONG  {name:<22}{' '.join(str(error).split())}")
     if faults:
-        print(
-            f"Checks that failed: {faults}. `python install.py` installs libraries; weights come with the source."
-        )
+        print(f"Checks that failed: {faults}. `python install.py` installs libraries; weights come with the source.")
         raise typer.Exit(1)
     print("Nothing is wrong.")
 

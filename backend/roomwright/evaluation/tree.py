@@ -17,7 +17,7 @@ from ..freeform.fields import Grid, distance_field, window
 from ..synthetic.plans import make_plan
 from ..training.scene import furnished
 
-FIELD_STEP, LATENT_STEP = 1 / 16, 1 / 3  # of quantisation
+FIELD_STEP, LATENT_STEP = 1 / 32, 1 / 6  # of quantisation
 
 
 def room(seed: int) -> Mesh:
