@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..core.layout import Wall
+from ..core.nearby import direction
 
 CELL = 0.25  # m
 DENSEST = 220  # points in a cell, on average: more add time and no accuracy
@@ -35,5 +36,7 @@ class PointGrid:
         """(3, n): how far along the wall, to its left, and up, for the points within `reach` of its line."""
         ends = np.array([wall.a, wall.b])
         near = self.within(ends.min(0) - reach, ends.max(0) + reach)
-        along, left = wall.axes @ (near[:, :2] - ends[0]).T
-        return np.stack([along, left, near[:, 2]])[:, (np.abs(left) < reach) & (along > 0) & (along < wall.length)]
+        (cos, sin), x, y = direction(wall), near[:, 0] - wall.a[0], near[:, 1] - wall.a[1]
+        along, left = x * cos + y * sin, y * cos - x * sin
+        kept = np.flatnonzero((np.abs(left) < reach) & (along > 0) & (along < wall.length))
+        return np.array([along[kept], left[kept], near[kept, 2]], float)
