@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.layout import Opening, Wall
-from .points import PointGrid
+from .points import PointGrid, occupied
 
 COLUMN, ROW = 0.1, 0.17  # m: the cells in which a face is looked for
 FLUSH = 0.007  # m: a cell's points lie on the face if their mean is this near it, or as near as the wall around
@@ -47,9 +47,7 @@ def _between_piers(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> li
 def _either_side_of_a_post(door: Opening, within: np.ndarray) -> list[Opening]:
     """Two doors, if both halves stand open down to the floor and a post stays between them."""
     off, z = np.abs(within[0] - door.along), within[1]
-    post = len(np.unique(z[(off < 0.12) & (z > 0.2) & (z < door.height - 0.2)] // ROW)) * ROW > 0.8 * (
-        door.height - 0.4
-    )
+    post = occupied(z[(off < 0.12) & (z > 0.2) & (z < door.height - 0.2)], ROW) * ROW > 0.8 * (door.height - 0.4)
     halves = np.abs(off - door.width / 4) < door.width / 10
     if door.width < 1.4 or not post or (halves & (z > 0.04) & (z < door.height - 0.3)).sum() > 5:
         return [door]
@@ -63,7 +61,7 @@ def _to_the_floor(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> Ope
     before = (np.abs(spots[0] - opening.along) < opening.width / 2 - 0.15) & (proud < 0.55)
     along, z = spots[:, before]
     floor, under = (
-        len(np.unique(along[chosen] // COLUMN)) * COLUMN / (opening.width - 0.3)
+        occupied(along[chosen], COLUMN) * COLUMN / (opening.width - 0.3)
         for chosen in ((z < 0.05) & (proud[before] > 0) & (proud[before] < 0.15), (z > 0.3) & (z < opening.sill))
     )
     if opening.sill < 0.27 or (floor > 0.8 and under < 0.45):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.layout import Wall
 from .corners import PARALLEL, distance, neighbours
-from .points import PointGrid
+from .points import PointGrid, occupied
 
 WIDEST = 1.4  # m
 CUPBOARD = 0.85  # m: a narrower recess in an outer wall is taken for a void inside it
@@ -66,9 +66,7 @@ def parted(wall: Wall, grid: PointGrid, top: float) -> list[Wall]:
     for at in np.flatnonzero(np.diff(standing) > PASSAGE):
         start, stop = standing[at : at + 2]
         between, heights = (values[(along > start) & (along < stop)] for values in (along, z))
-        if all(
-            len(np.unique(between[layer] // STEP)) * STEP > 0.6 * (stop - start) for layer in (heights < 1, heights > 1)
-        ):
+        if all(occupied(between[layer], STEP) * STEP > 0.6 * (stop - start) for layer in (heights < 1, heights > 1)):
             ends += [start, stop]
     spans = np.reshape([*ends, wall.length], (-1, 2))
     return [replace(wall, a=wall.at(start), b=wall.at(stop)) for start, stop in spans if stop - start > 0.2]
@@ -86,7 +84,7 @@ def _onward(wall: Wall, other: Wall) -> float:
 
 
 def _covered(along: np.ndarray, wall: Wall) -> float:
-    return len(np.unique(along // STEP)) / (wall.length // STEP + 1)
+    return occupied(along, STEP) / (wall.length // STEP + 1)
 
 
 def _shows_wall(gap: Wall, grid: PointGrid, top: float) -> bool:

@@ -9,6 +9,11 @@ CELL = 0.25  # m
 DENSEST = 220  # points in a cell, on average: more add time and no accuracy
 
 
+def occupied(values: np.ndarray, step: float) -> int:
+    """How many bins of width `step` hold any of the values."""
+    return len(np.unique(values // step))
+
+
 class PointGrid:
     def __init__(self, points: np.ndarray) -> None:
         """`points` is (n, 3) float32 and not empty, with the floor at z = 0."""
