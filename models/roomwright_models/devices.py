@@ -1,8 +1,13 @@
-"""Where the models run, and at what precision."""
+"""Where the models run, at what precision, and in what batches."""
 
 import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import torch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def best_device() -> torch.device:
@@ -25,3 +30,28 @@ def mixed_precision(device: torch.device, training: bool = False) -> torch.autoc
     """bfloat16 where the device has it. A CPU uses it for training only, so that all CPUs give like results."""
     enabled = (training or device.type == "cuda") and has_bfloat16(device)
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+def batch_size(device: torch.device, bytes_each: float, on_cpu: int, most: int) -> int:
+    """As many items as a CUDA device has free memory for, up to `most`. Other devices share the host's memory."""
+    if device.type != "cuda":
+        return on_cpu
+    cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return min(max(int((torch.cuda.mem_get_info(device)[0] + cached) / bytes_each), 1), most)
+
+
+def batched(
+    run: Callable[[Sequence[Item]], Iterable[Result]], items: Sequence[Item], size: int
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result. A batch that runs out of memory is halved and run again, so `run` must allow that."""
+    while items:
+        batch = items[:size]
+        try:
+            results = run(batch)
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise
+            size = len(batch) // 2
+            continue
+        yield from zip(batch, results, strict=True)
+        items = items[size:]

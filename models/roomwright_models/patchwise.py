@@ -12,6 +12,7 @@ from itertools import product
 import torch
 from torch import Tensor, distributed
 
+from .devices import batch_size, batched
 from .samplers import sample
 
 Shape = Sequence[int]
@@ -128,18 +129,6 @@ def _taper(window: Window, device: torch.device) -> Tensor:
 def _batched(
     run: Callable[[Sequence[Window]], Tensor], windows: Sequence[Window], device: torch.device
 ) -> Iterator[tuple[Window, Tensor]]:
-    """Each window with its result. A GPU's batches fit its free memory, and are halved if that runs out."""
-    size = 1  # on a CPU one patch fills the cache, and more are no faster
-    if device.type == "cuda" and windows:
-        cells = math.prod(span.stop - span.start for span in windows[0])
-        size = min(max(torch.cuda.mem_get_info(device)[0] // (BYTES_A_CELL * cells), 1), 64)
-    while windows:
-        try:
-            results = run(windows[:size])
-        except torch.OutOfMemoryError:
-            if size == 1:
-                raise
-            size //= 2
-            continue
-        yield from zip(windows[:size], results, strict=True)
-        windows = windows[size:]
+    """Each window with its result. On a CPU one patch fills the cache, and more are no faster."""
+    cells = math.prod(span.stop - span.start for span in windows[0]) if windows else 1
+    return batched(run, windows, batch_size(device, BYTES_A_CELL * cells, on_cpu=1, most=64))
