@@ -69,7 +69,9 @@ def choices(seed: int) -> list[Stance]:
     rng = np.random.default_rng(seed)
     points, _ = some_scan(rng)
     points = Rotation.from_euler("z", rng.uniform(-8, 8), degrees=True).apply(points) / (0.3048 if seed % 4 == 0 else 1)
-    found = [stance for stance in stances(find_surfels(points, np.median(points, 0)), None, None) if stance.unit]
+    found = [
+        stance for stance in stances(find_surfels(points, np.median(points, 0)), None, None, np.inf) if stance.unit
+    ]
     truth = [stance for stance in found if (stance.up, stance.unit) == ("z", "ft" if seed % 4 == 0 else "m")]
     return truth and truth + [stance for stance in found if stance is not truth[0]]
 

@@ -9,7 +9,7 @@ from roomwright.core.errors import InputError
 from roomwright.core.layout import turn
 from roomwright.core.meshes import layout_parts
 from roomwright.core.scene import merge, sample_surface
-from roomwright.parsing.levelling import heading, level, main_direction
+from roomwright.parsing.levelling import level, main_direction
 from roomwright.parsing.levelling.stance import UNITS, UPS
 from roomwright.parsing.levelling.voxels import first_with_key
 from roomwright.synthetic.scans import make_scan
@@ -36,7 +36,6 @@ def test_a_level_scan_comes_out_in_its_own_coordinates(scan):
     np.testing.assert_allclose(restored(levelled), points[levelled.kept], atol=1e-5)
     assert levelled.angle == pytest.approx(ANGLE, abs=math.radians(0.1))
     assert (levelled.shift[2], *levelled.storeys[0]) == pytest.approx((PLACE[2], 0, height), abs=0.01)
-    assert heading(points) == pytest.approx(ANGLE, abs=math.radians(0.3))
 
 
 @pytest.mark.parametrize(("up", "unit", "tilt"), [("y", "mm", 7), ("z", "cm", 15), ("y", "ft", 0), ("x", "in", 3)])

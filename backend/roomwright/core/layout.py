@@ -77,7 +77,9 @@ class Wall:
         return turn(self.angle).T
 
     def at(self, along: float, left: float = 0.0) -> Point:
-        return as_point(self.a + np.array([along, left]) @ self.axes)
+        angle = self.angle
+        cos, sin = math.cos(angle), math.sin(angle)
+        return float(self.a[0] + along * cos - left * sin), float(self.a[1] + along * sin + left * cos)
 
     def local(self, points: np.ndarray | Point | Ring) -> np.ndarray:
         """Plan points (..., 2) as distances along the wall from `a`, and to its left."""

@@ -27,8 +27,9 @@ def settle_blocks(blocks: Sequence[Block], walls: Sequence[Wall], grid: PointGri
         skew = min(skews, key=abs, default=0.0)
         angle = block.angle + skew * (abs(skew) < SQUARE_WITHIN[block.kind in LOOSE])
         block = replace(block, angle=math.remainder(angle, math.tau))
+        outline = shapely.polygons(block.corners)
         for wall, shape in near:
-            if shape.intersects(shapely.Polygon(block.corners)):
+            if shape.intersects(outline):
                 block = _out_of(block, wall)
         if _is_seen(block, grid):
             settled.append(replace(block, size=tuple(np.clip(block.size, *SIDES).tolist())))
@@ -36,9 +37,11 @@ def settle_blocks(blocks: Sequence[Block], walls: Sequence[Wall], grid: PointGri
 
 
 def _is_seen(block: Block, grid: PointGrid) -> bool:
-    points = grid.within(block.corners.min(0), block.corners.max(0)) - block.base
-    inside = (np.abs(points[:, :2] @ turn(block.angle)) < np.divide(block.size[:2], 2) + 0.05).all(1)
-    return (inside & (points[:, 2] > 0.1) & (points[:, 2] < block.size[2] + 0.1)).sum() >= 5
+    corners = block.corners
+    points = grid.within(corners.min(0), corners.max(0)).T - np.array(block.base)[:, None]
+    (across, back), z = np.abs(turn(-block.angle) @ points[:2]), points[2]
+    width, depth, height = block.size
+    return ((across < width / 2 + 0.05) & (back < depth / 2 + 0.05) & (z > 0.1) & (z < height + 0.1)).sum() >= 5
 
 
 def _out_of(block: Block, wall: Wall) -> Block:

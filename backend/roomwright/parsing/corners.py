@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from ..core.layout import Wall, as_point
+from ..core.layout import Point, Wall, as_point
+from ..core.nearby import wall_coordinates
 
 PARALLEL = 0.1  # the sine under which two walls run the same way
+TOUCH = 0.15  # m within which an end meets a wall
 CORNER_REACH = 0.45  # m that an end may move to meet another wall
 
 
@@ -20,8 +22,23 @@ def neighbours(walls: Sequence[Wall], distance: float) -> np.ndarray:
     return pairs[pairs[:, 0] != pairs[:, 1]]
 
 
-def distance(wall: Wall, point: tuple[float, float]) -> float:
-    along, left = wall.local(point)
+def near_each(walls: Sequence[Wall], distance: float) -> list[list[int]]:
+    """For each wall, the indices of the others within `distance`."""
+    near: list[list[int]] = [[] for _ in walls]
+    for i, j in neighbours(walls, distance).tolist():
+        near[i].append(j)
+    return near
+
+
+def loose_ends(walls: Sequence[Wall]) -> dict[tuple[int, int], Point]:
+    """The ends that meet no other wall, by their wall's index and 0 for `a` or 1 for `b`."""
+    near = near_each(walls, TOUCH)
+    tips = {(i, end): tip for i, wall in enumerate(walls) for end, tip in enumerate((wall.a, wall.b))}
+    return {(i, end): tip for (i, end), tip in tips.items() if all(distance(walls[j], tip) > TOUCH for j in near[i])}
+
+
+def distance(wall: Wall, point: Point) -> float:
+    along, left = wall_coordinates(wall, point)
     return math.hypot(left, max(0, -along, along - wall.length))
 
 

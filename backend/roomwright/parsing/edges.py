@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..core.layout import Opening, Wall
-from .points import PointGrid, occupied
+from .points import PointGrid, binned, occupied
 
 COLUMN, ROW = 0.1, 0.17  # m: the cells in which a face is looked for
 FLUSH = 0.007  # m: a cell's points lie on the face if their mean is this near it, or as near as the wall around
@@ -22,21 +22,24 @@ def measured(opening: Opening, wall: Wall, grid: PointGrid) -> list[Opening]:
     parts = _between_piers(opening, spots, proud)
     if opening.kind == "door":  # it may be shut flush with its wall
         parts = [part for part in parts if part.width > 0.55] or [opening]
-        parts = [half for part in parts for half in _either_side_of_a_post(part, spots[:, proud < 0.03])]
-    face = spots[:, np.abs(proud) < 0.018]
+        parts = [half for part in parts for half in _either_side_of_a_post(part, spots.compress(proud < 0.03, 1))]
+    face = spots.compress(np.abs(proud) < 0.018, 1)
     return [_to_the_floor(_sharpened(part, face), spots, proud) for part in parts]
 
 
 def _between_piers(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> list[Opening]:
     start, near = opening.along - opening.width / 2, np.abs(proud) < 0.05
     shape = max(round(opening.width / COLUMN), 1), max(round(opening.height * 0.7 / ROW), 1)
-    bounds = (start, start + opening.width), tuple(opening.sill + opening.height * np.array([0.15, 0.85]))
-    counts, sums = (np.histogramdd(spots[:, near].T, shape, bounds, weights=w)[0] for w in (None, proud[near]))
+    low, high = (
+        (start, opening.sill + 0.15 * opening.height),
+        (start + opening.width, opening.sill + 0.85 * opening.height),
+    )
+    counts, sums = (binned(spots.compress(near, 1), shape, low, high, weights) for weights in (None, proud[near]))
     around = near & (spots[1] > 0.2) & (np.abs(spots[0] - opening.along) > opening.width / 2 + 0.1)
     flush = max(FLUSH, 2 * float(np.median(np.abs(proud[around]))) if around.any() else 0)
     solid = ((counts > 0) & (np.abs(sums) < flush * counts)).mean(1) > 0.7
     # A post between two leaves is narrower than a pier.
-    wall = ndimage.binary_opening(np.pad(solid, 2, constant_values=True), np.ones(3))[2:-2]
+    wall = ndimage.maximum_filter1d(ndimage.minimum_filter1d(np.r_[True, solid, True], 3), 3)[1:-1]
     step = opening.width / shape[0]
     runs = [run for (run,) in ndimage.find_objects(ndimage.label(~wall)[0]) if (run.stop - run.start) * step > 0.33]
     return [
@@ -59,7 +62,7 @@ def _to_the_floor(opening: Opening, spots: np.ndarray, proud: np.ndarray) -> Ope
     if opening.kind == "door" or opening.sill > 1.3 or opening.height < 0.9 or opening.width < 0.6:
         return opening
     before = (np.abs(spots[0] - opening.along) < opening.width / 2 - 0.15) & (proud < 0.55)
-    along, z = spots[:, before]
+    along, z = spots.compress(before, 1)
     floor, under = (
         occupied(along[chosen], COLUMN) * COLUMN / (opening.width - 0.3)
         for chosen in ((z < 0.05) & (proud[before] > 0) & (proud[before] < 0.15), (z > 0.3) & (z < opening.sill))

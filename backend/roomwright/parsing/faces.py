@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from ..core.layout import Wall
 from ..rooms import USUAL_THICKNESS
-from .points import PointGrid
+from .points import PointGrid, binned, occupied
 
 SEARCH = 0.2  # m from where a face is proposed
 TRUST = 0.08  # m: how far the decoder's faces are usually off
@@ -24,7 +24,7 @@ def straight_parts(wall: Wall, grid: PointGrid, top: float) -> list[Wall]:
     chosen = np.flatnonzero((z > 1.0) & (z < top - 0.08) & (np.abs(along / wall.length - 0.5) < 0.45))
     if wall.length < 1.2 or len(chosen) < 100:
         return [wall]
-    chosen = chosen[:: len(chosen) // 500 + 1]
+    chosen = chosen[:: len(chosen) // 400 + 1]
     weight, share = _weights(along[chosen], left[chosen], z[chosen]), 2 * along[chosen] / wall.length - 1
     tilts, sags = (
         values.reshape(-1, 1) for values in np.meshgrid(np.linspace(-0.12, 0.12, 9), np.linspace(-0.3, 0.3, 21))
@@ -61,28 +61,14 @@ def fit_wall(wall: Wall, grid: PointGrid, top: float) -> Wall | None:
     offsets, strength = _profiles(left - slope * along, weight, half + SEARCH)
     faces = _faces(offsets, strength[0], half, _open_sides(around, wall, slope))
 
-    # Least squares over the faces' own points, which narrow in on the noise. The faces share a slope.
-    band, known = 0.03, [side for side in (0, 1) if faces[side] is not None]
-    at = np.array([faces[side] for side in known], float)
-    for _ in range(3):
-        residuals = left - slope * along - at[:, None]
-        face, residual = np.abs(residuals).argmin(0), np.abs(residuals).min(0)
-        share = weight * np.clip(1 - (residual / band) ** 2, 0, 1) ** 2
-        design = np.column_stack([face == i for i in range(len(known))] + [along])
-        # A little stiffness keeps a face that is seen only in one spot from turning.
-        stiffness = np.diag([1e-6] * len(known) + [0.01 * share.sum() + 1e-6])
-        step = np.linalg.solve(
-            design.T * share @ design + stiffness, design.T * share @ residuals[face, np.arange(len(face))]
-        )
-        at, slope = at + step[:-1], slope + step[-1]
-        band = float(np.clip(4.5 * math.sqrt(share @ residual**2 / (share.sum() + 1e-9)), 0.012, 0.06))
-    covered = len(np.unique(np.floor(along[residual < max(band, 0.04)] / 0.15))) * 0.15
-    if covered < (0.15 * min(wall.length, 3) if abs(slope - _square_slope(wall)) < 0.06 else 0.55 * wall.length - 0.2):
-        return None
-
+    known = [side for side in (0, 1) if faces[side] is not None]
+    at, slope, pivot, on_face = _refined(np.array([faces[side] for side in known]), slope, along, left, weight)
+    covered = occupied(along[on_face], 0.15) * 0.15
     square = _square_slope(wall)
+    if covered < (0.15 * min(wall.length, 3) if abs(slope - square) < 0.06 else 0.55 * wall.length - 0.2):
+        return None
     if abs(slope - square) * wall.length < (0.008 if wall.length > 1 else 0.04):
-        at, slope = at + (slope - square) * (share @ along) / (share.sum() + 1e-9), square
+        at, slope = at + (slope - square) * pivot, square
     thickness = float(at[1] - at[0]) if len(known) == 2 else USUAL_THICKNESS
     middle = at.mean() if len(known) == 2 else at[0] + (0.5 - known[0]) * thickness
     swing = slope * wall.length / 2
@@ -91,22 +77,44 @@ def fit_wall(wall: Wall, grid: PointGrid, top: float) -> Wall | None:
     )
 
 
+def _refined(
+    at: np.ndarray, slope: float, along: np.ndarray, left: np.ndarray, weight: np.ndarray
+) -> tuple[np.ndarray, float, float, np.ndarray]:
+    """Least squares for the offsets `at` of one or two faces and the slope that they share, in a narrowing band.
+
+    Also gives where along the wall the faces' points have their middle, and which points those are.
+    """
+    band = 0.03
+    for _ in range(3):
+        across = left - slope * along
+        face = (across > at.mean()) * (len(at) - 1)
+        residual = across - at[face]
+        share = weight * np.maximum(1 - (residual / band) ** 2, 0) ** 2
+        design, total = np.array([*(face == i for i in range(len(at))), along]), share.sum() + 1e-9
+        # A little stiffness keeps a face that is seen only in one spot from turning.
+        stiffness = np.diag([1e-6] * len(at) + [0.01 * total + 1e-6])
+        weighted = design * share
+        step = np.linalg.solve(weighted @ design.T + stiffness, weighted @ residual)
+        at, slope = at + step[:-1], slope + step[-1]
+        band = min(max(4.5 * math.sqrt(share @ residual**2 / total), 0.012), 0.06)
+    return at, slope, share @ along / total, np.abs(residual) < max(band, 0.04)
+
+
 def coverage(wall: Wall, grid: PointGrid, top: float) -> float:
     """The share of the wall's upper half where a face has points on it."""
     along, left, z = grid.beside(wall, wall.thickness / 2 + 0.025)
     on_face = (np.abs(left) > wall.thickness / 2 - 0.025) & (z > top / 2) & (z < top - 0.08)
     inset = min(0.1, wall.length / 4)
     shape = max(round(wall.length / 0.15) - 1, 1), 3
-    bounds = (inset, wall.length - inset), (top / 2, top - 0.08)
-    covered = np.histogramdd([along[on_face], z[on_face]], shape, bounds)[0] > 0
+    covered = binned(np.array([along, z])[:, on_face], shape, (inset, top / 2), (wall.length - inset, top - 0.08)) > 0
     return float(max(covered.mean(), covered[:, -1].mean() / 2))  # a doorway leaves only its lintel
 
 
 def _weights(along: np.ndarray, left: np.ndarray, z: np.ndarray) -> np.ndarray:
     """Makes a face count by its area, not by how near the scanner stood; and most where furniture does not reach."""
-    column, layer, row = ((values - values.min()) // step for values, step in ((along, 0.2), (left, 0.04), (z, 0.25)))
-    cell = ((column * (layer.max() + 1) + layer) * (row.max() + 1) + row).astype(int)
-    return np.interp(z, [0.9, 2.2], [0.5, 1.5]) * np.bincount(cell)[cell] ** -0.7
+    column, layer, row = (((v - v.min()) / step).astype(int) for v, step in ((along, 0.2), (left, 0.04), (z, 0.25)))
+    cell = (column * (layer.max() + 1) + layer) * (row.max() + 1) + row
+    return np.interp(z, [0.9, 2.2], [0.5, 1.5]) * (np.bincount(cell).clip(1) ** -0.7)[cell]
 
 
 def _square_slope(wall: Wall) -> float:
@@ -117,10 +125,8 @@ def _square_slope(wall: Wall) -> float:
 def _profiles(offsets: np.ndarray, weight: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """Offsets from the centre line, and how much surface lies at each, for every row of `offsets`."""
     offsets, count = np.atleast_2d(offsets), 2 * math.ceil(reach / BIN) + 11
-    bins = (
-        np.clip(np.round(offsets / BIN).astype(int) + count // 2, 0, count - 1)
-        + count * np.arange(len(offsets))[:, None]
-    )
+    bins = (offsets * (1 / BIN) + count / 2).clip(0, count - 1).astype(int)
+    bins += count * np.arange(len(offsets))[:, None]
     sums = np.bincount(bins.ravel(), np.tile(weight, len(offsets)), count * len(offsets)).reshape(-1, count)
     return (np.arange(count) - count // 2) * BIN, ndimage.gaussian_filter1d(sums, 1.2, mode="constant")
 
@@ -129,7 +135,7 @@ def _best_slope(wall: Wall, along: np.ndarray, left: np.ndarray, weight: np.ndar
     """The slope at which the points bunch most sharply. A main axis wins a near tie."""
     most, square = min(0.4 / wall.length, 0.5), _square_slope(wall)
     slopes = np.append(np.linspace(-most, most, 23), np.clip(square, -most, most))
-    few = slice(None, None, len(along) // 2000 + 1)
+    few = slice(None, None, len(along) // 1200 + 1)
     sharpness = (
         _profiles(left[few] - slopes[:, None] * along[few], weight[few], wall.thickness / 2 + SEARCH)[1] ** 2
     ).sum(1)
@@ -141,9 +147,8 @@ def _open_sides(around: np.ndarray, wall: Wall, slope: float) -> np.ndarray:
     """How much was scanned in the space to the right and to the left of the wall."""
     along, left, z = around
     off = left - slope * (along - wall.length / 2)
-    clear = np.abs(off) > wall.thickness / 2 + 0.2
-    cells = np.unique(np.floor(along[clear] / 0.2) * 4 + (z[clear] > 0.15) * 2 + (off[clear] > 0))
-    return np.bincount((cells % 2).astype(int), minlength=2)
+    cells = np.floor(along / 0.2) * 2 + (z > 0.15)
+    return np.array([occupied(cells[side * off > wall.thickness / 2 + 0.2], 1) for side in (-1, 1)])
 
 
 def _faces(offsets: np.ndarray, strength: np.ndarray, half: float, open_sides: np.ndarray) -> list[float | None]:

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..core.layout import Layout, Wall
 from .blocks import settle_blocks
-from .corners import closed, distance, neighbours, undoubled
+from .corners import closed, loose_ends, undoubled
 from .faces import coverage, fit_wall, straight_parts
 from .floors import find_rooms
-from .gaps import bridged, parted
+from .gaps import behind_cupboards, links, parted, run_on
 from .openings import place_holes
 from .points import PointGrid
 from .proposals import Proposals
@@ -27,8 +27,9 @@ def fit(proposals: Proposals, grid: PointGrid, top: float, ceiling: bool) -> Lay
         return list(filter(None, (fit_wall(wall, grid, top) for wall in walls)))
 
     walls = fitted([part for wall in undoubled(proposals.walls) for part in straight_parts(wall, grid, top)])
-    walls, links = bridged(closed([part for wall in undoubled(walls) for part in parted(wall, grid, top)]), grid, top)
-    walls = _without_scraps(undoubled(closed(walls + fitted(links))), grid, top)
+    walls = closed([part for wall in undoubled(walls) for part in parted(wall, grid, top)])
+    walls = behind_cupboards(run_on(walls, grid, top), grid)
+    walls = _without_scraps(undoubled(closed(walls + fitted(links(walls, grid, top)))), grid, top)
     walls = [replace(wall, id=index, height=height) for index, wall in enumerate(walls)]
     if not walls:
         return Layout()
@@ -47,10 +48,8 @@ def unfitted(proposals: Proposals) -> Layout:
 
 def _without_scraps(walls: list[Wall], grid: PointGrid, top: float) -> list[Wall]:
     """Short walls need more to be believed: points on most of them, and neighbours at their ends."""
-    joined = np.zeros((len(walls), 2), bool)
-    for i, j in neighbours(walls, 0.15):
-        joined[i] |= [distance(walls[j], end) < 0.15 for end in (walls[i].a, walls[i].b)]
-    shortest = np.array([1.0, 0.5, 0.2])[joined.sum(1)]
+    loose = loose_ends(walls)
+    shortest = [(0.2, 0.5, 1.0)[((i, 0) in loose) + ((i, 1) in loose)] for i in range(len(walls))]
     return [
         wall
         for wall, least in zip(walls, shortest, strict=True)

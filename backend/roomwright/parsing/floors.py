@@ -8,15 +8,14 @@ from shapely import LineString, Polygon
 
 from ..core.layout import Room, Wall
 from ..rooms import enclosed, make_rooms
-from .corners import neighbours
+from .corners import near_each
 from .points import CELL, PointGrid
 
 SMALL_GAP = 0.3  # m: walls this near close a room
 
 
 def find_rooms(walls: Sequence[Wall], grid: PointGrid, height: float) -> tuple[Room, ...]:
-    seen = np.column_stack(np.divmod(np.unique(grid.keys), grid.shape[1]))
-    spots = shapely.STRtree(shapely.points((seen + 0.5) * CELL + grid.origin))
+    spots = shapely.STRtree(shapely.points((np.argwhere(grid.seen) + 0.5) * CELL + grid.origin))
 
     def scanned(shapes: Sequence[Polygon], least: float) -> list[Polygon]:
         inner = shapely.buffer(np.array(shapes, object), -0.22, join_style="mitre")
@@ -48,14 +47,11 @@ def find_rooms(walls: Sequence[Wall], grid: PointGrid, height: float) -> tuple[R
 
 def _links(walls: Sequence[Wall]) -> tuple[list[LineString], list[LineString]]:
     """Lines across the small gaps at walls' ends, and a long line onward from each end that meets nothing."""
-    lines = [LineString([wall.a, wall.b]) for wall in walls]
-    others: list[list[LineString]] = [[] for _ in walls]
-    for i, j in neighbours(walls, SMALL_GAP):
-        others[i].append(lines[j])
+    lines = np.array([LineString([wall.a, wall.b]) for wall in walls], object)
     links, loose = [], []
-    for wall, near in zip(walls, others, strict=True):
+    for wall, near in zip(walls, near_each(walls, SMALL_GAP), strict=True):
         for tip, far in ((wall.a, wall.at(-30)), (wall.b, wall.at(wall.length + 30))):
-            gaps = shapely.shortest_line(shapely.Point(tip), np.array(near, object))
+            gaps = shapely.shortest_line(shapely.Point(tip), lines[near])
             gap = min(gaps, key=lambda line: line.length, default=None)
             if gap is None or gap.length > SMALL_GAP:
                 loose.append(LineString([tip, far]))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.layout import Wall
-from .corners import PARALLEL, distance, neighbours
+from .corners import PARALLEL, distance, loose_ends, near_each, neighbours
 from .points import PointGrid, occupied
 
 WIDEST = 1.4  # m
@@ -16,52 +16,52 @@ PASSAGE = 0.55  # m, at least
 STEP = 0.1
 
 
-def bridged(walls: Sequence[Wall], grid: PointGrid, top: float) -> tuple[list[Wall], list[Wall]]:
-    """The walls with their loose ends run on to the next wall, and new walls between ends that stay loose."""
-    walls = list(walls)
-    near: list[list[int]] = [[] for _ in walls]
-    pairs = neighbours(walls, 1.5 * WIDEST)
-    for i, j in pairs.tolist():
-        near[i].append(j)
-
-    def loose(i: int, end: int) -> bool:
-        tip = (walls[i].a, walls[i].b)[end]
-        return all(distance(walls[j], tip) > 0.15 for j in near[i])
-
-    ends = [(i, end) for i in range(len(walls)) for end in (0, 1) if loose(i, end)]
-    for i, end in ends:
+def run_on(walls: Sequence[Wall], grid: PointGrid, top: float) -> list[Wall]:
+    """The walls with their loose ends run on to the next wall."""
+    walls, near = list(walls), near_each(walls, 1.5 * WIDEST)
+    for i, end in loose_ends(walls):
         wall = walls[i] if end else replace(walls[i], a=walls[i].b, b=walls[i].a)
         reach = min((_onward(wall, walls[j]) for j in near[i]), default=math.inf)
         if reach < WIDEST:
             gap = replace(wall, a=wall.b, b=wall.at(wall.length + reach))
             if _shows_wall(gap, grid, top) or _hides_nothing(gap, grid):
                 walls[i] = replace(wall, b=gap.b) if end else replace(walls[i], a=gap.b)
+    return walls
 
-    # An outer wall runs on behind a cupboard that was never opened.
+
+def behind_cupboards(walls: Sequence[Wall], grid: PointGrid) -> list[Wall]:
+    """The walls, with each outer one run on behind a cupboard that was never opened."""
+    walls, pairs = list(walls), neighbours(walls, CUPBOARD + 0.05)
     for i, j in pairs[pairs[:, 0] < pairs[:, 1]]:
-        along, left = walls[i].local((walls[j].a, walls[j].b)).T
-        start, stop = (walls[i].length, along.min()) if along.mean() > 0 else (along.max(), 0)
-        gap = replace(walls[i], a=walls[i].at(start + 0.12), b=walls[i].at(stop - 0.12))
-        if np.abs(left).max() < 0.04 and 0.3 < stop - start < CUPBOARD and not grid.beside(gap, 0.5).size:
-            walls[i] = replace(walls[i], a=walls[i].at(min(start, 0)), b=walls[i].at(max(stop, walls[i].length)))
+        wall = walls[i]
+        along, left = wall.local((walls[j].a, walls[j].b)).T
+        start, stop = (wall.length, along.min()) if along.mean() > 0 else (along.max(), 0)
+        if np.abs(left).max() < 0.04 and 0.3 < stop - start < CUPBOARD:
+            gap = replace(wall, a=wall.at(start + 0.12), b=wall.at(stop - 0.12))
+            if not grid.beside(gap, 0.5).size:
+                walls[i] = replace(wall, a=wall.at(min(start, 0)), b=wall.at(max(stop, wall.length)))
+    return walls
 
-    tips = {(i, end): (walls[i].a, walls[i].b)[end] for i, end in ends if loose(i, end)}
-    links = []
+
+def links(walls: Sequence[Wall], grid: PointGrid, top: float) -> list[Wall]:
+    """New walls between loose ends, where the points show one."""
+    near = near_each(walls, WIDEST)
+    tips, found = loose_ends(walls), []
     for (i, end), tip in list(tips.items()):
         others = [key for j in near[i] for key in ((j, 0), (j, 1)) if key in tips and (i, end) in tips]
         for other in sorted(others, key=lambda key: math.dist(tip, tips[key])):
             link = replace(walls[i], a=tip, b=tips[other])
             if link.length < WIDEST and _shows_wall(link, grid, top):
-                links.append(link)
+                found.append(link)
                 del tips[i, end], tips[other]
                 break
-    return walls, links
+    return found
 
 
 def parted(wall: Wall, grid: PointGrid, top: float) -> list[Wall]:
     """The wall without the stretches where floor and ceiling run through it, and nothing stands."""
     along, _, z = grid.beside(wall, wall.thickness / 2 + 0.04)
-    standing = np.sort([0, wall.length, *along[(z > 0.2) & (z < top - 0.1)]])
+    standing = np.sort(np.append([0, wall.length], along[(z > 0.2) & (z < top - 0.1)]))
     ends = [0.0]
     for at in np.flatnonzero(np.diff(standing) > PASSAGE):
         start, stop = standing[at : at + 2]

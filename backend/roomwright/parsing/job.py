@@ -51,7 +51,7 @@ def parse(
     coloured = scene.colours is not None and len(scene.colours) == len(points)
     return Scene(
         layout.moved(levelled.angle, levelled.shift),
-        points=levelled.points[shown] @ pose[:3, :3].T + pose[:3, 3],
+        points=(pose[:3, :3] @ levelled.points.T.compress(shown, 1) + pose[:3, 3:]).T,
         colours=scene.colours[levelled.kept[shown]] if scene.colours is not None and coloured else None,
         notes=levelled.notes,
         stats=dict(stats),
@@ -73,7 +73,7 @@ def storeys(levelled: Levelled) -> Iterator[tuple[float, PointGrid, float, bool]
     z = levelled.points[:, 2]
     above = [floor for floor, _ in levelled.storeys[1:]] + [np.inf]
     for (floor, ceiling), limit in zip(levelled.storeys, above, strict=True):
-        points = levelled.points[(z > floor - 0.1) & (z < min(limit - 0.05, (ceiling or np.inf) + 0.4))]
+        points = levelled.points.T.compress((z > floor - 0.1) & (z < min(limit - 0.05, (ceiling or np.inf) + 0.4)), 1).T
         if len(points):
             points[:, 2] -= floor
             grid = PointGrid(points)

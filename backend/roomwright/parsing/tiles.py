@@ -32,11 +32,13 @@ class Tile:
 
 def cover(grid: PointGrid, top: float) -> list[Tile]:
     """Tiles over everything that stands upright."""
-    upright = grid.points[(grid.points[:, 2] > 0.2) & (grid.points[:, 2] < top - 0.15), :2]
+    upright = grid.points.T[:2].compress((grid.points[:, 2] > 0.2) & (grid.points[:, 2] < top - 0.15), 1).T
     if len(upright) < FEWEST_POINTS:
         return []
-    axes = [_along(*np.quantile(column[:: len(column) // 50_000 + 1], [0.0005, 0.9995])) for column in upright.T]
+    axes = [_along(*np.quantile(column[:: len(column) // 20_000 + 1], [0.0005, 0.9995])) for column in upright.T]
     tiles = [Tile(np.array([x, y]), np.array([xs, ys]).T) for (x, xs), (y, ys) in product(*axes)]
+    if len(tiles) == 1:
+        return tiles
     counts = np.histogramdd(upright, [[-math.inf] + [span[1] for _, span in axis] for axis in axes])[0]
     return [tile for tile, count in zip(tiles, counts.flat, strict=True) if count >= FEWEST_POINTS / 2]
 

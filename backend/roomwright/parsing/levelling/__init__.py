@@ -13,7 +13,7 @@ from .storeys import find_storeys, wall_span
 from .surfels import FIRST_SAMPLE, Surfels, find_surfels, sample
 from .voxels import CHUNK, crowding, thinned
 
-__all__ = ["Levelled", "checked_scale", "checked_up", "heading", "level", "main_direction"]
+__all__ = ["Levelled", "checked_scale", "checked_up", "level", "main_direction"]
 
 FEWEST_POINTS = 200
 VOXEL = 0.02  # m
@@ -37,19 +37,13 @@ class Levelled:
     scale: float  # metres in one unit of the input
 
 
-def heading(points: np.ndarray) -> float:
-    """The main direction, in [-π/4, π/4], of the walls among points that have Z up. 0 where there are none."""
-    some = sample(points, FIRST_SAMPLE)
-    return wall_direction(find_surfels(points, np.median(some, 0))) if len(some) >= FEWEST_POINTS else 0.0
-
-
 def level(points: np.ndarray, up: str | None = None, unit: str | float | None = None) -> Levelled:
     """`up` is an axis such as "y" or "-z"; `unit` is m, cm, mm, in, ft or a number of metres. Both can be found."""
     up, scale = checked_up(up), checked_scale(unit)
     some = sample(points, FIRST_SAMPLE)
     if len(some) < FEWEST_POINTS:
         raise InputError(f"The scan holds no room: it has only {len(some):,} usable points.")
-    origin = np.median(some, 0)
+    origin = np.median(some[:: len(some) // 4000 + 1], 0)
     surfels = find_surfels(points, origin)
     ranked = _ranked_stances(surfels, some - origin, up, scale)
     # Coarse surfels blur the two faces of a slab into one lump, so look closer where there may be storeys.
@@ -73,12 +67,12 @@ def level(points: np.ndarray, up: str | None = None, unit: str | float | None = 
     box = surfels.centres.min(0) - MARGIN, surfels.centres.max(0) + MARGIN
     inside, placed, unreadable = _cropped(points, origin, rotation * stance.scale, *box)
     middle = np.array([column.mean(dtype=float) for column in placed.T])
-    storeys = _measured_storeys(surfels, placed[:: -(-len(placed) // 400_000), 2])
+    storeys = _measured_storeys(surfels, placed[:: -(-len(placed) // 100_000), 2])
     centre = np.array([*middle[:2], storeys[0][0]])
     placed -= centre.astype(np.float32)
     cropped = len(points) - unreadable - len(inside)
     kept = thinned(placed, VOXEL)
-    placed, inside = placed[kept], inside[kept]
+    placed, inside = placed.T.take(kept, 1).T, inside[kept]
     company = crowding(placed, 0.8)
     lonely = company < np.clip(0.01 * np.median(company[::16]), 3, 6)
 
@@ -87,7 +81,14 @@ def level(points: np.ndarray, up: str | None = None, unit: str | float | None = 
     notes = _notes(stance, scale, tilt, angle, len(storeys), cropped + int(lonely.sum()), unreadable)
     heights = tuple((floor - centre[2], None if ceiling is None else ceiling - centre[2]) for floor, ceiling in storeys)
     return Levelled(
-        placed[~lonely], inside[~lonely], heights, angle, tuple(shift.tolist()), notes, stance.up, stance.scale
+        placed.T.compress(~lonely, 1).T,
+        inside[~lonely],
+        heights,
+        angle,
+        tuple(shift.tolist()),
+        notes,
+        stance.up,
+        stance.scale,
     )
 
 
@@ -123,7 +124,7 @@ def _ranked_stances(surfels: Surfels, points: np.ndarray, up: str | None, scale:
         line = np.linalg.eigvalsh(np.cov(points.T))
         cause = "all its points lie on a line" if line[1] <= 1e-5 * line[2] else "its points form no flat surfaces"
         raise InputError(f"The scan holds no room: {cause}.")
-    ranked = sorted(stances(surfels, up, scale), key=lambda stance: -stance.odds)
+    ranked = stances(surfels, up, scale)
     if not ranked:
         raise InputError(f"The scan holds no room: no walls stand upright in it{f' with {up} up' if up else ''}.")
     upright = _upright(surfels, ranked[0])

@@ -44,6 +44,7 @@ WEIGHTS: dict[str, float] = {
     "fifth 4": -0.84,
     "slender": -2.44,
 }
+LIKEST = 24.0  # With these weights, a true stance has a likeness of about 21.5, and one in twenty has more than this.
 
 
 def likeness(seen: dict[str, float]) -> float:
@@ -77,7 +78,7 @@ def cues(surfels: Surfels) -> dict[str, float]:
         seen |= {f"{name} {place}": math.log(share + 0.004) for place, share in zip(BANDS, shares, strict=True)}
     profile = np.bincount((height / clear * 5).clip(0, 4.9).astype(int)[~flat], minlength=5) / (~flat).sum()
     seen |= {f"fifth {index}": math.log(share + 0.02) for index, share in enumerate(profile)}
-    narrowest = max(np.linalg.eigvalsh(np.cov(points[~flat, :2].T))[0], 1e-6) ** 0.5 * 2.8
+    narrowest = max(np.linalg.eigvalsh(np.cov(points.T[:2].compress(~flat, 1)))[0], 1e-6) ** 0.5 * 2.8
     seen["slender"] = float(np.clip(math.log(max(clear.mean(), 0.1) / narrowest), -0.7, 0.7))
     seen["size"] = float(np.mean([_height_odds(storey) for storey in storeys])) + 6 * min(math.log(narrowest / 1.5), 0)
     return seen

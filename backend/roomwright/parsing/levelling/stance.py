@@ -1,13 +1,14 @@
-"""Which way is up, and what the unit is: every pair is tried, and the one most like a furnished building wins."""
+"""Which way is up, and what the unit is: of all pairs, the one most like a furnished building wins."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from .directions import is_flat, is_upright, straightening, vertical, wall_direction
-from .likeness import cues, likeness
+from .likeness import LIKEST, cues, likeness
 from .storeys import find_storeys, wall_span
 from .surfels import Surfels
 
@@ -48,24 +49,34 @@ class Stance:
         return self.prior + likeness(self.cues)
 
 
-def stances(surfels: Surfels, up: str | None, scale: float | None) -> Iterator[Stance]:
-    """Every way in which the surfels could be a building, within what the user has fixed."""
+def stances(surfels: Surfels, up: str | None, scale: float | None, likest: float = LIKEST) -> list[Stance]:
+    """The ways in which the surfels could be a building, within what the user has fixed, and the likeliest first.
+
+    Those are passed over that would not win even with a likeness of `likest`.
+    """
+    found: list[Stance] = []
+
+    def hopeful(*priors: float) -> bool:
+        return all(sum(priors) + likest > stance.odds for stance in found)
+
     for axis, (axes, up_odds, down_odds) in UPS.items():
-        if up and up[-1] != axis:
+        if (up and up[-1] != axis) or not hopeful(up_odds):
             continue
         plumb = vertical(surfels.transformed(axes))
         if plumb[2] < math.cos(MOST_TILT) or not _has_walls(surfels.transformed(straightening(plumb) @ axes)):
             continue
         # Most scanners know gravity, so a tilt of more than a degree or two is evidence against an axis.
         odds = -min(math.degrees(math.acos(min(plumb[2], 1.0))) / 1.5, 1.2)
-        for name, flip, flip_odds in ((axis, np.eye(3), up_odds), (f"-{axis}", UPSIDE_DOWN, down_odds)):
-            if up in (None, name):
-                tilt = straightening(flip @ plumb * flip[2, 2])
-                upright = surfels.transformed(tilt @ flip @ axes)
-                for unit, metres, unit_odds in _scales(upright, scale):
-                    seen = cues(upright.transformed(np.eye(3), metres))
-                    unit_odds += AS_SAVED_ODDS * (name == "z" and metres == 1)
-                    yield Stance(name, flip @ axes, tilt, metres, unit, odds + flip_odds + unit_odds, seen)
+        for name, flip, prior in ((axis, np.eye(3), odds + up_odds), (f"-{axis}", UPSIDE_DOWN, odds + down_odds)):
+            if up not in (None, name) or not hopeful(prior):
+                continue
+            tilt = straightening(flip @ plumb * flip[2, 2])
+            upright = surfels.transformed(tilt @ flip @ axes)
+            for unit, metres, unit_odds in _scales(upright, scale, partial(hopeful, prior)):
+                seen = cues(upright.transformed(np.eye(3), metres))
+                unit_odds += AS_SAVED_ODDS * (name == "z" and metres == 1)
+                found.append(Stance(name, flip @ axes, tilt, metres, unit, prior + unit_odds, seen))
+    return sorted(found, key=lambda stance: -stance.odds)
 
 
 def _has_walls(surfels: Surfels) -> bool:
@@ -80,15 +91,18 @@ def _has_walls(surfels: Surfels) -> bool:
     return square > (0.5 if share[flat].sum() > 0.03 else 0.85) and share[upright].sum() > 0.06 and ways[1] > 0.03
 
 
-def _scales(surfels: Surfels, scale: float | None) -> Iterator[tuple[str, float, float]]:
+def _scales(
+    surfels: Surfels, scale: float | None, hopeful: Callable[[float], bool]
+) -> Iterator[tuple[str, float, float]]:
+    """Each unit's key, its metres and its log odds."""
     if scale:
         yield "", scale, 0.0
         return
     bottom, top = wall_span(surfels)
     for unit, (metres, _, odds) in UNITS.items():
-        if 1.0 < (top - bottom) * metres < 150 and surfels.cell * metres < 1.0:
+        if 1.0 < (top - bottom) * metres < 150 and surfels.cell * metres < 1.0 and hopeful(odds):
             yield unit, metres, odds
-    for count in (1, 2, 3):
+    for count in (1, 2, 3) if hopeful(NO_UNIT_ODDS) else ():
         rough = (count * (USUAL_CEILING + 0.3) - 0.3) / (top - bottom)
         storeys = find_storeys(surfels.transformed(np.eye(3), rough))
         if len(storeys) == count:

@@ -32,8 +32,8 @@ class Surfels:
 def sample(points: np.ndarray, count: int) -> np.ndarray:
     """About `count` of the finite points, as float64."""
     if len(points) > count:
-        points = points[np.random.default_rng(0).choice(len(points), count, replace=False, shuffle=False)]
-    return points[(np.abs(points) < 1e15).all(1)].astype(float)
+        points = points.take(np.random.default_rng(0).choice(len(points), count, replace=False, shuffle=False), 0)
+    return points.compress(np.abs(points) @ np.ones(3) < 1e15, 0).astype(float)
 
 
 def find_surfels(points: np.ndarray, origin: np.ndarray, widest_cell: float = np.inf) -> Surfels:
@@ -51,17 +51,17 @@ def find_surfels(points: np.ndarray, origin: np.ndarray, widest_cell: float = np
 
 def _fit(points: np.ndarray, cells: float) -> Surfels:
     wanted = min(cells, len(points) / 2)
-    cell = float(np.quantile(np.linalg.norm(points, axis=1), 0.75)) * 4 / wanted**0.5 or 1.0
+    cell = float(np.quantile(np.linalg.norm(points[:: len(points) // 4000 + 1], axis=1), 0.75)) * 4 / wanted**0.5 or 1.0
     for _ in range(2):  # A surface fills cells in inverse proportion to their squared size.
         cell *= max(len(one_per_key(cell_keys(points, cell))) / wanted, 0.05) ** 0.5
     points = points[one_per_key(cell_keys(points, cell))]
     stride = -(-len(points) // MOST_SURFELS)
-    distances, near = cKDTree(points, balanced_tree=False).query(
+    distances, near = cKDTree(points, balanced_tree=False, compact_nodes=False).query(
         points[::stride], NEIGHBOURS, distance_upper_bound=6 * cell
     )
     dense = np.isfinite(distances[:, -1])
-    patches, radii = points[near[dense]], distances[dense, -1]
-    centres = patches.mean(1)
+    patches, radii = points.take(near[dense], 0), distances[dense, -1]
+    centres = np.einsum("nkc->nc", patches) / NEIGHBOURS
     patches -= centres[:, None]
     spreads, axes = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)
     # Loose enough that the two faces of a thin wall pass as one surface.

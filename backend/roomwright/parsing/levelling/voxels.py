@@ -14,7 +14,7 @@ def cell_keys(points: np.ndarray, cell: float) -> np.ndarray:
     keys, reach = np.zeros(len(points), np.int64), 2 ** (BITS - 1) - 1
     for column in points.T:
         keys <<= BITS
-        keys += np.rint(column / cell).clip(-reach, reach).astype(np.int32) + reach
+        keys += np.rint(column * (1 / cell)).clip(-reach, reach).astype(np.int32) + reach
     return keys.view(np.uint64)
 
 
@@ -44,8 +44,8 @@ def _slots(keys: np.ndarray, bits: int) -> np.ndarray:
 
 
 def thinned(points: np.ndarray, cell: float) -> np.ndarray:
-    """The index of the first point in each cell. Hash collisions lose 0.3% of a home's, and 6% of ten million."""
-    bits = min(len(points).bit_length() + 7, 26)
+    """The index of the first point in each cell. Hash collisions lose 1% of a home's, and 6% of ten million."""
+    bits = min(len(points).bit_length() + 4, 26)
     taken, kept = np.zeros(1 << bits, bool), []
     for start in range(0, len(points), CHUNK):
         keys = cell_keys(points[start : start + CHUNK], cell)
