@@ -37,7 +37,7 @@ def pieces(samples: int) -> None:
     for form in FORMS:
         designs = [sampling.Design(form, trained_size(form, draw_size(form, rng)), (seed,)) for seed in range(samples)]
         faults, mirrored, rows = {}, is_mirrored(form), []
-        for design, field in zip(designs, sampling.coverages(model, designs, [0] * samples), strict=True):
+        for design, field in zip(designs, sampling.coverages(model, designs, 0), strict=True):
             faults[design] = cleaned(field, mirrored)[1]
         for design, field in sampling.sample(model, designs):
             if field is not None:

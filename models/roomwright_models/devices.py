@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -30,6 +32,14 @@ def mixed_precision(device: torch.device, training: bool = False) -> torch.autoc
     """bfloat16 where the device has it. A CPU uses it for training only, so that all CPUs give like results."""
     enabled = (training or device.type == "cuda") and has_bfloat16(device)
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+@contextmanager
+def inference(device: torch.device) -> Iterator[None]:
+    """For sampling. cuDNN's attention is left out, because it compiles a plan for each new length of a KV cache."""
+    kernels = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+    with torch.inference_mode(), mixed_precision(device), sdpa_kernel(kernels):
+        yield
 
 
 def batch_size(device: torch.device, bytes_each: float, on_cpu: int, most: int) -> int:

@@ -131,16 +131,13 @@ class Furnisher(nn.Module):
         return -logits.log_softmax(-1).gather(-1, fields[..., None])[..., 0]
 
     def propose(
-        self,
-        state: Tensor,
-        states: Tensor,
-        there: Tensor,
-        kind_bias: Tensor,
-        count: int,
-        temperature: Tensor,
-        generator: torch.Generator,
+        self, state: Tensor, states: Tensor, there: Tensor, kind_bias: Tensor, temperature: Tensor, luck: Tensor
     ) -> Tensor:
-        """(rooms, count, fields): ways to place the next piece of each room, all of one kind."""
+        """Ways to place the next piece of each room, all of one kind.
+
+        `luck` (rooms, ways, fields) is uniform in [0, 1), and all that is random. The result has its shape.
+        """
+        count = luck.shape[1]
         x, fields = state, []
         for field in range(len(FIELDS)):
             logits = (self._written(x) @ self.heads[field]).float()
@@ -149,8 +146,7 @@ class Furnisher(nn.Module):
             logits = logits + kind_bias[:, None] if field == KIND else logits / temperature[:, None, None]
             chances = logits.softmax(-1)
             total = (chances * (chances > 0.03 * chances.amax(-1, keepdim=True))).cumsum(-1)
-            luck = torch.rand((*total.shape[:2], 1), generator=generator, device=total.device)
-            value = (total <= luck * total[..., -1:] * 0.9999).sum(-1)
+            value = (total <= 0.9999 * luck[:, : total.shape[1], field, None] * total[..., -1:]).sum(-1)
             x = x + (self._anchored(states, value) if field == ANCHOR else self.values(value + VALUES * field))
             fields.append(value.expand(-1, count))
         return torch.stack(fields, -1)

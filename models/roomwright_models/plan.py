@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .devices import mixed_precision
+from .devices import inference
 from .unet import UNet
 
 PATCH = 32  # cells
@@ -77,37 +77,26 @@ class Planner(nn.Module):
         return logits.float().masked_fill(~allowed, -1e4)
 
 
-@torch.inference_mode()
 def complete(
-    model: Planner,
-    masks: Tensor,
-    style: Tensor,
-    generator: torch.Generator,
-    steps: int = 32,
-    callback: Callable[[], None] = lambda: None,
+    model: Planner, masks: Tensor, style: Tensor, luck: Tensor, callback: Callable[[], None] = lambda: None
 ) -> tuple[Tensor, Tensor]:
     """Draws patches, given as lattices of bit masks. Returns their classes, and each site's chance of being a door.
 
-    The share of drawn sites grows geometrically, since the first few decide the most.
+    `luck` (batch, steps, x, y, 3) is uniform in [0, 1), and all that is random. Its first step gives the order of the
+    sites. The share of drawn sites grows geometrically, since the first few decide the most.
     """
-    allowed, free = bits(fold(masks)), undecided(fold(masks))
-    turn = torch.rand(free.shape, generator=generator, device=masks.device)
-    draft = torch.full_like(free, UNDRAWN, dtype=torch.long)
-    doors = torch.zeros_like(turn)
-    for step in range(steps):
-        with mixed_precision(masks.device):
-            logits = model(allowed, draft, style)
-        chances = logits.softmax(-1)
-        share = FIRST_SHARE * (LAST_SHARE / FIRST_SHARE) ** (step / max(steps - 2, 1))
-        if step == steps - 1:
-            draft = logits.argmax(-1)
-            break
-        luck = torch.rand(free.shape, generator=generator, device=masks.device)
-        # Rare classes are cut off: over thousands of sites, they would add up to stray walls.
-        weights = (chances * (chances > 0.01)).cumsum(-1)
-        drawn = (weights <= luck[..., None] * weights[..., -1:] * 0.9999).sum(-1)
-        trust = F.pad(chances, (0, 1)).gather(-1, draft[..., None])[..., 0]
-        draft = torch.where(free & (turn <= share) & (trust < DOUBT), drawn, draft)
-        doors += chances[..., DOOR] / steps
-        callback()
-    return unfold(draft), unfold(doors)
+    with inference(masks.device):
+        allowed, free, (turn, *draws) = bits(fold(masks)), undecided(fold(masks)), luck.unbind(1)
+        draft, doors = torch.full_like(free, UNDRAWN, dtype=torch.long), torch.zeros_like(turn)
+        for step, draw in enumerate(draws):
+            # With the classes first, a CPU's softmax is ten times as fast.
+            chances = model(allowed, draft, style).movedim(-1, 0).softmax(0)
+            share = FIRST_SHARE * (LAST_SHARE / FIRST_SHARE) ** (step / max(len(draws) - 1, 1))
+            # Rare classes are cut off: over thousands of sites, they would add up to stray walls.
+            weights = F.threshold(chances, 0.01, 0).cumsum(0)
+            drawn = (weights <= 0.9999 * draw * weights[-1]).sum(0)
+            trusted = (chances.gather(0, draft.clamp(max=CLASSES - 1)[None])[0] >= DOUBT) & (draft != UNDRAWN)
+            draft = torch.where(free & (turn <= share) & ~trusted, drawn, draft)
+            doors += chances[DOOR] / len(draws)
+            callback()
+        return unfold(model(allowed, draft, style).argmax(-1)), unfold(doors)

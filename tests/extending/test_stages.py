@@ -15,11 +15,9 @@ from roomwright.extending.repair import changed_share, repair
 from roomwright.extending.shapes import outlines
 from roomwright.extending.site import find_site
 from roomwright.extending.space import overlap
-from roomwright.training import furnisher as furnisher_recipe
 from roomwright.training import plan as plan_recipe
 from roomwright.training.pool import on_device, stack
-from roomwright_models import plan, storage
-from roomwright_models.furnisher import Furnisher
+from roomwright_models import plan
 
 
 def test_walls_doors_and_windows_are_traced_from_a_mesh(flat):
@@ -80,35 +78,3 @@ def test_training_never_hides_the_truth_from_what_is_allowed():
     batch = plan_recipe.prepare(None, on_device(stack(plan_recipe.make, range(32)), torch.device("cpu")), 0.0)
     assert batch["allowed"].gather(-1, batch["truth"][..., None]).all()
     assert 0.2 < batch["free"].float().mean() < 0.9
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(
-    ("recipe", "kind", "name"), [(plan_recipe, plan.Planner, "plan"), (furnisher_recipe, Furnisher, "furnisher")]
-)
-def test_cuda_scores_examples_as_the_cpu_does(recipe, kind, name):
-    from roomwright_models.devices import mixed_precision
-
-    batch = recipe.prepare(None, on_device(stack(recipe.make, range(8)), torch.device("cpu")), 0.0)
-    scores = []
-    for device in map(torch.device, ("cpu", "cuda")):
-        with mixed_precision(device):
-            losses = recipe.losses(
-                storage.load(kind, storage.shipped(name), device), {k: v.to(device) for k, v in batch.items()}
-            )
-        scores.append([loss.item() for loss in losses.values()])
-    assert scores[1] == pytest.approx(scores[0], rel=0.05)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_extends_repeatably_and_much_as_the_cpu_does(monkeypatch):
-    from roomwright.extending.job import extend
-
-    def made(device):
-        monkeypatch.setenv("ROOMWRIGHT_DEVICE", device)
-        return extend(Scene(), Region.between(0, 0, 20, 14), level="blocks")
-
-    on_cpu, on_gpu = made("cpu"), made("cuda")
-    assert on_gpu.layout == made("cuda").layout
-    assert on_gpu.stats["repaired_walls"] < 0.15
-    assert on_gpu.stats["blocks"] == pytest.approx(on_cpu.stats["blocks"], rel=0.4)

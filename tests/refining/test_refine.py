@@ -168,7 +168,7 @@ def test_a_batch_that_runs_out_of_memory_is_retried_smaller(monkeypatch):
 def test_cuda_fills_blocks_as_the_cpu_does():
     designs = [Design(kind, SIZES[kind][0], (0,)) for kind in KINDS]
     models = [storage.load(PieceTree, storage.shipped("piece"), torch.device(name)) for name in ("cpu", "cuda")]
-    cpu, cuda = (sampling.coverages(model, designs, [0] * len(designs)) > 0.5 for model in models)
+    cpu, cuda = (sampling.coverages(model, designs, 0) > 0.5 for model in models)
     # Rounding can tip a sample that is near two designs into the other.
     assert np.median((cpu & cuda).sum((1, 2, 3)) / (cpu | cuda).sum((1, 2, 3))) > 0.97
     assert sum(field is not None for _, field in sampling.sample(models[1], designs)) == len(designs)

@@ -3,7 +3,7 @@
 Each room is written a few times over, and keeps the most complete attempt.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 
 import numpy as np
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from roomwright_models import furnisher as model
-from roomwright_models.devices import mixed_precision
+from roomwright_models.devices import batch_size, batched, inference
 from roomwright_models.furnisher import Furnisher, Rooms
 
 from ..core.layout import KINDS, USUAL_SIZE
@@ -22,7 +22,7 @@ PROPOSALS = 16
 TEMPERATURE = 0.9
 ATTEMPTS = (4, 2)  # for each room, and in a job of more than MANY
 MANY = 100
-MOST_ROOMS = 16  # in a batch: under 100 MB on any device
+ROOM_BYTES = 6e6  # of device memory, for all attempts at one room
 PATIENCE = 2  # failures, after which a kind is not offered until another piece has been placed
 MOST_FAILURES = 6  # in a row
 # The least width and depth of each kind. Without it, a bed that fits nowhere would shrink until it did.
@@ -42,9 +42,9 @@ NEEDS |= {"dining": ("table",), "meeting": ("table",), "study": ("desk",), "offi
 class _Writer:
     """One room's side of the exchange: what the model reads next, and which of its proposals stands."""
 
-    def __init__(self, view: placing.View, brief: Brief) -> None:
+    def __init__(self, view: placing.View, brief: Brief, rng: np.random.Generator) -> None:
         space = copy(view.space)
-        self.space, self.view, self.brief = space, view, brief
+        self.space, self.view, self.brief, self.rng = space, view, brief, rng
         self.target, self.misses = COVER[space.purpose] * brief.density, 0
         self.anchors = self.view.anchors
         self.groups = np.full(len(self.anchors), -1)
@@ -52,12 +52,15 @@ class _Writer:
         self.failures = np.zeros(model.VALUES)
         self.done = False
 
-    def bias(self) -> np.ndarray:
+    def request(self) -> tuple[np.ndarray, ...]:
+        """What the next proposals are drawn with: a bias for each kind, the temperature, and their luck."""
         bias = np.where(self.failures >= PATIENCE + 2 * (self.read < 3), -20.0, 0.0)
         bias[len(KINDS) + 1 :] = -1e4
         # Refused pieces would leave rooms emptier than those that the model learned from.
         bias[model.STOP] = np.clip(12 * (self.space.covered / self.target - 1), -4, 3)
-        return bias.astype(np.float32)
+        heat = TEMPERATURE + 0.25 * min(self.failures.sum(), 3)  # bolder after a piece that did not fit
+        luck = self.rng.random((PROPOSALS, len(model.FIELDS)), np.float32)
+        return bias.astype(np.float32), np.array(heat, np.float32), luck
 
     def merit(self) -> float:
         """High for a room that holds what it is for, whose tables have chairs, and that is as full as was asked."""
@@ -126,43 +129,44 @@ class _Writer:
 
 def furnish(
     network: Furnisher, spaces: Sequence[Space], briefs: Sequence[Brief], seed: int, tick: Callable[[], None]
-) -> Iterator[list[Space]]:
-    """Furnished copies of the spaces, a batch at a time."""
-    device = next(network.parameters()).device
-    generator = torch.Generator(device).manual_seed(seed)
-    for first in range(0, len(spaces), MOST_ROOMS):
-        batch = zip(spaces[first : first + MOST_ROOMS], briefs[first : first + MOST_ROOMS], strict=True)
-        views = [(placing.View(space, brief), brief) for space, brief in batch]
-        rooms = [[_Writer(view, brief) for _ in range(ATTEMPTS[len(spaces) > MANY])] for view, brief in views]
-        with torch.inference_mode(), mixed_precision(device):
-            _write(network, [writer for writers in rooms for writer in writers], generator, tick)
-        yield [max(writers, key=_Writer.merit).space for writers in rooms]
+) -> Iterator[Space]:
+    """A furnished copy of each space. The device and the size of its batches change nothing but the rounding."""
+    device, attempts = next(network.parameters()).device, range(ATTEMPTS[len(spaces) > MANY])
+
+    def run(numbers: Sequence[int]) -> list[Space]:
+        views = {i: placing.View(spaces[i], briefs[i]) for i in numbers}
+        rooms = [[_Writer(views[i], briefs[i], np.random.default_rng((seed, i, n))) for n in attempts] for i in numbers]
+        with inference(device):
+            _write(network, [writer for writers in rooms for writer in writers], device, tick)
+        return [max(writers, key=_Writer.merit).space for writers in rooms]
+
+    size = batch_size(device, ROOM_BYTES, on_cpu=16, most=512)
+    return (space for _, space in batched(run, range(len(spaces)), size))
 
 
-def _write(network: Furnisher, writers: list[_Writer], generator: torch.Generator, tick: Callable[[], None]) -> None:
-    def tensor(rows: Sequence[np.ndarray]) -> Tensor:
-        return torch.from_numpy(np.stack(rows)).to(generator.device)
+def _write(network: Furnisher, writers: list[_Writer], device: torch.device, tick: Callable[[], None]) -> None:
+    """The host checks the proposals, so each step waits for the device once, for all rooms together."""
 
-    rooms = Rooms(**{name: tensor([writer.view.room[name] for writer in writers]) for name in writers[0].view.room})
+    def tensors(rows: Iterable[Iterable[np.ndarray]]) -> list[Tensor]:
+        return [torch.from_numpy(np.stack(column)).to(device) for column in zip(*rows, strict=True)]
+
+    rooms = Rooms(**dict(zip(writers[0].view.room, tensors(w.view.room.values() for w in writers), strict=True)))
     tokens = network.read_faces(rooms)
     start, real = tokens[:, -1:], torch.nn.functional.pad(rooms.face_kinds, (0, 1), value=1) > 0
-    number = torch.arange(model.FACES + 1, device=generator.device)
+    number = torch.arange(model.FACES + 1, device=device)
     states, cache = network(tokens, real[:, None] & ((number <= number[:, None]) | (number < model.FACES)))
     state = states[:, -1:]
     while writers:
         there = real.clone()
         there[:, model.FACES] = False
-        bias = tensor([writer.bias() for writer in writers])
-        # A room whose last piece did not fit gets bolder proposals.
-        heat = tensor([np.array(TEMPERATURE + 0.25 * min(writer.failures.sum(), 3), np.float32) for writer in writers])
-        proposals = network.propose(state, states, there, bias, PROPOSALS, heat, generator).cpu().numpy()
-        written = [writer.token(rows) for writer, rows in zip(writers, proposals, strict=True)]
-        fields, boxes, anchors, covered, placed = (tensor(column)[:, None] for column in zip(*written, strict=True))
+        proposals = network.propose(state, states, there, *tensors(writer.request() for writer in writers))
+        written = map(_Writer.token, writers, proposals.cpu().numpy())
+        fields, boxes, anchors, covered, placed = (column[:, None] for column in tensors(written))
+        busy = torch.tensor([i for i, writer in enumerate(writers) if not writer.done], dtype=torch.long, device=device)
         real = torch.cat([real, placed], 1)
         latest, cache = network(network.read_pieces(start, fields, boxes, anchors, covered), real[:, None], cache)
         states, state = torch.cat([states, latest], 1), torch.where(placed[..., None], latest, state)
-        if any(writer.done for writer in writers):
-            busy = tensor([np.array(not writer.done) for writer in writers])
+        if len(busy) < len(writers):
             start, real, states, state, *cache = (rows[busy] for rows in (start, real, states, state, *cache))
             writers = [writer for writer in writers if not writer.done]
         tick()

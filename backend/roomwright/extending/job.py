@@ -4,13 +4,14 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import shapely
 
 from roomwright_models import storage
 from roomwright_models.furnisher import Furnisher
-from roomwright_models.plan import DOOR, WINDOW, Planner
+from roomwright_models.plan import ANY_EDGE, DOOR, PATCH, WINDOW, Planner
 
 from .. import styles
 from ..core.errors import InputError
@@ -23,7 +24,7 @@ from . import building, furniture, repair
 from .context import Context, survey
 from .lattice import STYLES, Lattice, draw_known
 from .openings import Openings, open_seams
-from .outpainting import outpaint
+from .outpainting import outpaint, sample
 from .settling import settled
 from .site import Site, find_site
 from .space import Brief, Space
@@ -46,10 +47,18 @@ def warm(style: str = "") -> None:
         return freeform.warm(style)
     from ..refining import job as refining
 
-    storage.ready(Planner, storage.shipped("plan"))
-    storage.ready(Furnisher, storage.shipped("furnisher"))
+    _first_passes(
+        storage.ready(Planner, storage.shipped("plan")), storage.ready(Furnisher, storage.shipped("furnisher"))
+    )
     parsing.warm()
     refining.warm()
+
+
+@lru_cache(maxsize=1)
+def _first_passes(planner: Planner, furnisher: Furnisher) -> None:
+    """A device loads its kernels when they are first used, which takes seconds on a GPU."""
+    sample(planner, np.full((1, 2 * PATCH, 2 * PATCH), ANY_EDGE), 0, 2, np.random.default_rng(0), lambda: None)
+    next(furniture.furnish(furnisher, [Space(shapely.box(0, 0, 2, 2), [], "closet")], [Brief()], 0, lambda: None))
 
 
 def extend(
@@ -242,11 +251,9 @@ def _furnished(
     ]
     network, (start, end) = storage.ready(Furnisher, storage.shipped("furnisher")), progress.ends
     blocks: list[Block] = []
-    done, first = 0, _next_id(scene.layout.blocks)
-    for batch in furniture.furnish(network, spaces, briefs, seed, progress.tick):
-        for space in batch:
-            blocks += space.blocks(0.0, first + len(blocks), len(spaces[done].boxes))
-            done += 1
+    first = _next_id(scene.layout.blocks)
+    for done, space in enumerate(furniture.furnish(network, spaces, briefs, seed, progress.tick), 1):
+        blocks += space.blocks(0.0, first + len(blocks), len(spaces[done - 1].boxes))
         layout = replace(layout, blocks=tuple(blocks))
         preview = context.to_world(layout) if progress.due() or done == len(spaces) else None
         progress.tell(start + (end - start) * done / len(spaces), "Furnishing", preview)

@@ -1,21 +1,23 @@
 """Draws a plan of any size, patch by patch with half a patch of overlap."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
 from scipy import ndimage
 
+from roomwright_models.devices import batch_size, batched
 from roomwright_models.plan import OPEN, OUTSIDE, PATCH, UNDRAWN, WALL, Planner, complete, undecided
 
 from .lattice import CELL
 
 UNSURE = 4  # cells at a patch's far edges, which saw nothing beyond them, are left to the next patch
-MOST_PATCHES = 16  # in a batch: under 100 MB on any device
+PATCH_BYTES = 6e6  # of device memory, while it is drawn
 VAST = (36.0, 80.0)  # m², by style: a larger room is a flaw
 ERASED = 4  # cells around a flaw
 
 Round = tuple[int, int]  # attempts, and steps in each
+Drawing = tuple[np.ndarray, np.ndarray]  # each site's class, and its chance of being a door
 
 
 def waves(cells: tuple[int, int]) -> list[list[tuple[int, int]]]:
@@ -31,7 +33,7 @@ def waves(cells: tuple[int, int]) -> list[list[tuple[int, int]]]:
             under = busy[x : x + PATCH, y : y + PATCH]
             under[:] = under.max() + 1
             groups.setdefault(int(under[0, 0]), []).append((x, y))
-    return [g[i : i + MOST_PATCHES] for _, g in sorted(groups.items()) for i in range(0, len(g), MOST_PATCHES)]
+    return [group for _, group in sorted(groups.items())]
 
 
 def flaws(patch: np.ndarray, free: np.ndarray, vast: float) -> np.ndarray:
@@ -49,19 +51,35 @@ def flaws(patch: np.ndarray, free: np.ndarray, vast: float) -> np.ndarray:
     return found
 
 
+def sample(
+    model: Planner, masks: np.ndarray, style: int, steps: int, rng: np.random.Generator, step: Callable[[], None]
+) -> list[Drawing]:
+    """A drawing of each patch. The device and the size of its batches change nothing but the rounding."""
+    device = next(model.parameters()).device
+    luck = rng.random((len(masks), steps, PATCH, PATCH, 3), np.float32)
+
+    def run(rows: Sequence[int]) -> Iterable[Drawing]:
+        told, chance = (torch.from_numpy(array[list(rows)]).to(device) for array in (masks, luck))
+        classes, doors = complete(model, told, told.new_full((len(rows),), style), chance, step)
+        return zip(classes.cpu().numpy(), doors.cpu().numpy(), strict=True)
+
+    size = batch_size(device, PATCH_BYTES, on_cpu=4, most=256)
+    return [drawing for _, drawing in batched(run, range(len(masks)), size)]
+
+
 def _draw(
-    sample: Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]],
+    drawn: Callable[[np.ndarray, int], list[Drawing]],
     masks: np.ndarray,
     free: np.ndarray,
     rounds: Sequence[Round],
     vast: float,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Drawing:
     """A batch of patches. Each round draws the flawed spots again, and a patch keeps its tidiest version."""
     classes, doors = np.zeros_like(masks), np.zeros(masks.shape, np.float32)
     least, told = np.full(len(masks), np.inf), masks.copy()
     for attempts, steps in rounds:
         todo = np.flatnonzero((least > 0.7) & undecided(told).any((1, 2))).repeat(attempts)
-        for i, patch, chances in zip(todo, *sample(told[todo], steps), strict=True) if len(todo) else ():
+        for i, (patch, chances) in zip(todo, drawn(told[todo], steps), strict=True):
             found = flaws(patch, free[i], vast)
             if found.sum() < least[i]:
                 least[i], classes[i], doors[i] = found.sum(), patch, np.maximum(doors[i], chances)
@@ -78,13 +96,12 @@ def outpaint(
     seed: int,
     rounds: Sequence[Round],
     watch: Callable[[float, np.ndarray | None], None],
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Drawing:
     """The classes, and each site's chance of being a door. Patches with no `wanted` site to draw are skipped.
 
     `watch` gets the share done at every step, and after each batch the classes so far.
     """
-    device = next(model.parameters()).device
-    generator = torch.Generator(device).manual_seed(seed)
+    rng = np.random.default_rng(seed)
     masks, doors = masks.copy(), np.zeros(masks.shape, np.float32)
     classes = np.where(undecided(masks), UNDRAWN, np.log2(masks).astype(int))
     cells = masks.shape[0] // 2, masks.shape[1] // 2
@@ -98,19 +115,17 @@ def outpaint(
     def step() -> None:
         nonlocal passes
         passes += 1
-        watch((done + len(group) * passes / most_passes) / total, None)
+        watch((done + len(group) * min(passes / most_passes, 1)) / total, None)
 
-    def sample(told: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
-        batch = torch.from_numpy(told).to(device)
-        drawn, chances = complete(model, batch, batch.new_full((len(told),), style), generator, steps, step)
-        return drawn.cpu().numpy(), chances.cpu().numpy()
+    def drawn(told: np.ndarray, steps: int) -> list[Drawing]:
+        return sample(model, told, style, steps, rng, step)
 
     for group in groups:
         todo = [start for start in group if (wanted[kept := window(start, UNSURE)] & (classes[kept] == UNDRAWN)).any()]
         if todo:
             told = np.stack([masks[window(start)] for start in todo])
             free = np.stack([wanted[window(start)] for start in todo]) & undecided(told) & (told & 1 << OPEN > 0)
-            for start, patch, chances in zip(todo, *_draw(sample, told, free, rounds, VAST[style]), strict=True):
+            for start, patch, chances in zip(todo, *_draw(drawn, told, free, rounds, VAST[style]), strict=True):
                 kept = window(start, UNSURE)
                 fresh = classes[kept] == UNDRAWN
                 part = tuple(slice(count) for count in fresh.shape)

@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 from skimage.segmentation import watershed
 
-from roomwright_models.plan import OPEN, WALL
+from roomwright_models.plan import OPEN, OUTSIDE, WALL
 
 from .lattice import Lattice
 
@@ -71,7 +71,7 @@ def _rooms(lattice: Lattice, plan: np.ndarray) -> np.ndarray:
                 if border["kept open"] or border["open"] > border["wall"] + border["kept wall"]:
                     sets.merge(room, other)
         if sets.n_subsets > rooms.max():
-            for room in _slivers(lattice, rooms):
+            for room in _slivers(lattice, plan, rooms):
                 if borders[room] and sets.subset_size(room) == 1:
                     merit = {o: 3 * b["open"] + b["wall"] - 20 * b["kept wall"] for o, b in borders[room].items()}
                     sets.merge(room, max(merit, key=merit.__getitem__))
@@ -109,14 +109,25 @@ def _borders(lattice: Lattice, plan: np.ndarray, rooms: np.ndarray) -> dict[int,
     return borders
 
 
-def _slivers(lattice: Lattice, rooms: np.ndarray) -> list[int]:
-    """The rooms that are too small or too narrow to stand in."""
+def _slivers(lattice: Lattice, plan: np.ndarray, rooms: np.ndarray) -> list[int]:
+    """The rooms that are too small or too narrow to stand in, even with the old floor that they go on from."""
     widths, depths = (np.diff(lines) for lines in lattice.lines)
-    slivers = []
-    for room, box in enumerate(ndimage.find_objects(rooms), 1):
-        own = rooms[box] == room
+    old = ~lattice.new & (plan == OPEN)
+    old[::2, ::2], old[1::2, 1::2] = False, (rooms == 0) & (plan[1::2, 1::2] != OUTSIDE)
+
+    def cramped(own: np.ndarray, box: tuple[slice, ...]) -> bool:
         narrowest = min((widths[box[0]] @ own).max(), (own @ depths[box[1]]).max())
         area = widths[box[0]] @ own @ depths[box[1]]
-        if area < SMALLEST_ROOM or narrowest < NARROWEST_ROOM or not ndimage.binary_erosion(own, np.ones((2, 2))).any():
-            slivers.append(room)
-    return slivers
+        return (
+            area < SMALLEST_ROOM or narrowest < NARROWEST_ROOM or not ndimage.binary_erosion(own, np.ones((2, 2))).any()
+        )
+
+    def with_old_floor(room: int) -> np.ndarray:
+        own = np.zeros(plan.shape, bool)
+        own[1::2, 1::2] = rooms == room
+        return ndimage.binary_propagation(own, mask=own | old)[1::2, 1::2]
+
+    boxes = enumerate(ndimage.find_objects(rooms), 1)
+    return [
+        room for room, box in boxes if cramped(rooms[box] == room, box) and cramped(with_old_floor(room), np.s_[:, :])
+    ]

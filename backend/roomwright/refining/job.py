@@ -42,7 +42,7 @@ def warm(style: str = "") -> None:
     from ..freeform import job as freeform
 
     if path := weights(style):
-        storage.ready(PieceTree, path)
+        sampling.first_pass(storage.ready(PieceTree, path))
     freeform.warm("" if path else style)
 
 

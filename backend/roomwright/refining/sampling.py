@@ -1,20 +1,19 @@
 """Samples designs in batches, and again where one comes out broken."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
 
-from roomwright_models.devices import mixed_precision
+from roomwright_models.devices import batch_size, batched, inference
 from roomwright_models.piece import PieceTree
 
 from .cleaning import cleaned
 from .lattice import SORTS, is_mirrored
 
 ATTEMPTS = 3
-CPU_BATCH = 6  # small, for frequent progress
 PIECE_BYTES = 40e6  # of device memory, while it is sampled
 
 
@@ -27,42 +26,33 @@ class Design:
     seed: tuple[int, ...]
 
 
-def coverages(model: PieceTree, designs: Sequence[Design], attempts: Sequence[int]) -> np.ndarray:
+def coverages(model: PieceTree, designs: Sequence[Design], attempt: int) -> np.ndarray:
     """(designs, *CELLS): the share of each cell that the model fills."""
     device = model.fitted_to.device
-    seeds = [
-        np.random.SeedSequence([*d.seed, n]).generate_state(1).item() for d, n in zip(designs, attempts, strict=True)
-    ]
+    seeds = [np.random.SeedSequence([*design.seed, attempt]).generate_state(1).item() for design in designs]
     sorts = torch.tensor([SORTS.index((design.form, design.size)) for design in designs], device=device)
-    with torch.inference_mode(), mixed_precision(device):
+    with inference(device):
         fields = model.fill(sorts, [noise.to(device) for noise in model.noises(seeds)])
         return ((fields[:, 0].float().mT + 1) / 2).contiguous().cpu().numpy()
 
 
+@lru_cache(maxsize=1)
+def first_pass(model: PieceTree) -> None:
+    """A device loads its kernels when they are first used, which takes seconds on a GPU."""
+    coverages(model, [Design(*SORTS[0], (0,))], 0)
+
+
 def sample(model: PieceTree, designs: Sequence[Design]) -> Iterator[tuple[Design, np.ndarray | None]]:
     """Each design with its clean coverage, as it is ready; before that, with None for each attempt that failed."""
-    device = model.fitted_to.device
-    batch = (
-        int(np.clip(torch.cuda.mem_get_info(device)[0] / PIECE_BYTES, 1, 64)) if device.type == "cuda" else CPU_BATCH
-    )
-    waiting = deque((design, 0) for design in designs)
+    size = batch_size(model.fitted_to.device, PIECE_BYTES, on_cpu=6, most=64)  # few on a CPU, for frequent progress
     best: dict[Design, tuple[np.ndarray, float]] = {}
-    while waiting:
-        taken = [waiting.popleft() for _ in range(min(batch, len(waiting)))]
-        try:
-            fields = coverages(model, *zip(*taken, strict=True))
-        except torch.OutOfMemoryError:
-            if batch == 1:
-                raise
-            batch //= 2
-            waiting.extendleft(reversed(taken))
-            continue
-        for (design, attempt), field in zip(taken, fields, strict=True):
+    for attempt in range(ATTEMPTS):
+        for design, field in batched(partial(coverages, model, attempt=attempt), designs, size):
             result = cleaned(field, is_mirrored(design.form))
-            result = min(best.pop(design, result), result, key=lambda entry: entry[1])
-            if result[1] < 1 or attempt + 1 == ATTEMPTS:
-                yield design, result[0]
+            coverage, fault = min(best.pop(design, result), result, key=lambda entry: entry[1])
+            if fault < 1 or attempt + 1 == ATTEMPTS:
+                yield design, coverage
             else:
-                best[design] = result
-                waiting.appendleft((design, attempt + 1))
+                best[design] = coverage, fault
                 yield design, None
+        designs = list(best)
