@@ -275,3 +275,18 @@ def test_a_raw_scan_is_met_at_its_floor_and_walls(flat):
     assert [room.z for room in result.layout.rooms] == pytest.approx([1.2] * len(result.layout.rooms), abs=0.01)
     assert floors(result.layout).bounds[:2] == pytest.approx((5.5, 0), abs=0.1)
     assert not shapely.intersects(bodies(result.layout.walls), shapely.box(5.4, 0.5, 5.7, 3.5)).any()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_walls_go_on_in_line_from_points_on_both_of_their_faces(seed):
+    half, rng = half_a_home(seed), np.random.default_rng(0)
+    points = sample_surface(merge([part.placed() for part in layout_parts(half)]), 500, rng)
+    points = points[points[:, 0] < 6.04]
+    new = extend(Scene(points=points + rng.normal(0, 0.003, points.shape)), EAST, level="walls").layout
+
+    def across(layout, x):
+        walls = [wall for wall in layout.walls if abs(wall.axes[0, 0]) > 0.99]
+        return sorted((w.a[1], w.thickness) for w in walls if min(w.a[0], w.b[0]) < x < max(w.a[0], w.b[0]))
+
+    assert len(across(half, 6.0)) >= 2
+    assert all(pytest.approx(old, abs=0.01) in across(new, 6.3) for old in across(half, 6.0))

@@ -7,13 +7,13 @@ import numpy as np
 import shapely
 from shapely import LineString, Polygon
 
-from roomwright_models.plan import FIRST_PURPOSE, OPEN, WALL, WINDOW
+from roomwright_models.plan import WALL, WINDOW
 
 from ..core.layout import Room, Wall
 from ..rooms import enclosed, make_rooms
 from ..synthetic.floors import PURPOSES
 from .context import Context
-from .lattice import Lattice
+from .lattice import Lattice, commonest_purpose
 from .shapes import bodies, centre_lines, grown, pieces, segments
 from .site import Site, axis_of, in_line
 
@@ -105,8 +105,7 @@ def purpose_of(shape: Polygon, lattice: Lattice, plan: np.ndarray, given: str = 
     left, low, right, high = shape.bounds
     rows, columns = (slice(*np.searchsorted(p, span)) for p, span in ((x, (left, right)), (y, (low, high))))
     cells = plan[1::2, 1::2][rows, columns][shapely.contains_xy(shape, x[rows, None], y[columns])]
-    cells = cells[(cells >= FIRST_PURPOSE) & (cells < OPEN)]
-    return PURPOSES[np.bincount(cells).argmax() - FIRST_PURPOSE] if len(cells) else "closet"
+    return commonest_purpose(cells) or "closet"
 
 
 def build_rooms(context: Context, site: Site, lattice: Lattice, plan: np.ndarray, walls: list[Wall]) -> list[Room]:

@@ -5,6 +5,7 @@ Each room is written a few times over, and keeps the most complete attempt.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -20,8 +21,11 @@ from .space import COVER, Brief, Space, overlap
 
 PROPOSALS = 16
 TEMPERATURE = 0.9
+EAGERNESS = 1.2  # times the density is asked of the model, because some of its pieces are refused
 ATTEMPTS = (4, 2)  # for each room, and in a job of more than MANY
 MANY = 100
+BAREST = 0.15  # the share of its floor that even a hall may cover
+URGE = 8  # logits against stopping, in a room that is far from full
 ROOM_BYTES = 6e6  # of device memory, for all attempts at one room
 PATIENCE = 2  # failures, after which a kind is not offered until another piece has been placed
 MOST_FAILURES = 6  # in a row
@@ -29,14 +33,18 @@ MOST_FAILURES = 6  # in a row
 SMALLEST = np.array([USUAL_SIZE[kind][:2] for kind in KINDS]) * [
     [0.25 if kind in ("table", "cabinet") else 0.55] for kind in KINDS
 ]
+NO_BOX = np.zeros(5, np.float32)
 KITCHEN = ("stove", "washbasin", "fridge", "cabinet")
 # What a room should hold, the most telling first.
 NEEDS: dict[str, tuple[str, ...]] = {
     "living": ("sofa", "table"),
     "bedroom": ("bed", "wardrobe"),
     "bathroom": ("toilet", "washbasin"),
+    "dining": ("table",),
+    "meeting": ("table",),
+    "study": ("desk",),
+    "office": ("desk",),
 }
-NEEDS |= {"dining": ("table",), "meeting": ("table",), "study": ("desk",), "office": ("desk",)}
 
 
 class _Writer:
@@ -45,7 +53,7 @@ class _Writer:
     def __init__(self, view: placing.View, brief: Brief, rng: np.random.Generator) -> None:
         space = copy(view.space)
         self.space, self.view, self.brief, self.rng = space, view, brief, rng
-        self.target, self.misses = COVER[space.purpose] * brief.density, 0
+        self.target, self.misses = max(COVER[space.purpose], BAREST) * brief.density, 0
         self.anchors = self.view.anchors
         self.groups = np.full(len(self.anchors), -1)
         self.given, self.read = len(space.boxes), 0
@@ -56,8 +64,7 @@ class _Writer:
         """What the next proposals are drawn with: a bias for each kind, the temperature, and their luck."""
         bias = np.where(self.failures >= PATIENCE + 2 * (self.read < 3), -20.0, 0.0)
         bias[len(KINDS) + 1 :] = -1e4
-        # Refused pieces would leave rooms emptier than those that the model learned from.
-        bias[model.STOP] = np.clip(12 * (self.space.covered / self.target - 1), -4, 3)
+        bias[model.STOP] = np.clip(12 * (self.space.covered / self.target - 1), -URGE, 3)
         heat = TEMPERATURE + 0.25 * min(self.failures.sum(), 3)  # bolder after a piece that did not fit
         luck = self.rng.random((PROPOSALS, len(model.FIELDS)), np.float32)
         return bias.astype(np.float32), np.array(heat, np.float32), luck
@@ -96,9 +103,7 @@ class _Writer:
         space, number = self.space, self.read
         if number < self.given:
             piece = slice(number, number + 1)
-            return placing.describe(space.kinds[piece], space.boxes[piece], space.heights[piece])[0], np.zeros(
-                5, np.float32
-            )
+            return placing.describe(space.kinds[piece], space.boxes[piece], space.heights[piece])[0], NO_BOX
         kind = proposals[0, model.KIND]
         if kind == model.STOP or number >= model.PIECES - 1:
             self.done = True
@@ -122,7 +127,7 @@ class _Writer:
         box, group = (space.boxes[self.read], space.groups[self.read]) if taken else (np.zeros(5), -1)
         self.anchors, self.groups = np.vstack([self.anchors, box]), np.append(self.groups, group)
         self.read += bool(taken)
-        fields, anchor = taken or (np.zeros(len(model.FIELDS), np.int64), np.zeros(5, np.float32))
+        fields, anchor = taken or (np.zeros(len(model.FIELDS), np.int64), NO_BOX)
         covered = space.boxes[: self.read, 2] @ space.boxes[: self.read, 3] / space.area
         return fields, self.view.local(box[None])[0], anchor, np.array(covered, np.float32), np.array(bool(taken))
 
@@ -132,6 +137,7 @@ def furnish(
 ) -> Iterator[Space]:
     """A furnished copy of each space. The device and the size of its batches change nothing but the rounding."""
     device, attempts = next(network.parameters()).device, range(ATTEMPTS[len(spaces) > MANY])
+    briefs = [replace(brief, density=EAGERNESS * brief.density) for brief in briefs]
 
     def run(numbers: Sequence[int]) -> list[Space]:
         views = {i: placing.View(spaces[i], briefs[i]) for i in numbers}

@@ -1,7 +1,6 @@
 """Extend: new rooms in a region, which continue the scene around it."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -19,25 +18,28 @@ from ..core.layout import Block, Layout, Opening, Region, Wall, upright_pose
 from ..core.meshes import block_mesh
 from ..core.scene import Part, Report, Scene, silent
 from ..parsing import job as parsing
-from ..rooms import floor_shape
-from . import building, furniture, repair
+from . import building, flaws, furniture, repair, windows
+from .borders import Borders
 from .context import Context, survey
+from .doors import Doors
 from .lattice import STYLES, Lattice, draw_known
-from .openings import Openings, open_seams
-from .outpainting import outpaint, sample
+from .outpainting import Method, outpaint, sample
+from .progress import Progress
 from .settling import settled
 from .site import Site, find_site
 from .space import Brief, Space
-from .vacancies import find_spaces
+from .vacancies import find_spaces, write_briefs
 
 LEVELS = ("walls", "blocks", "detail")
 SHORTEST, LONGEST, LARGEST, FURTHEST = 1.5, 300.0, 20_000.0, 1e8  # m, m, m², m from the origin
 DENSEST = 2.0
-# The rounds of the two drawings, and the share of the plan's time at which each drawing starts and ends.
-ROUNDS = ([(2, 24), (1, 14), (1, 14), (1, 14)], [(1, 8)])
-SHARES = (0.0, 0.85, 0.95)
+# The two drawings of a plan, and the share of its time at which each starts and ends.
+METHODS = (
+    Method([(2, 16), (1, 10), (1, 10), (1, 10)], flaws.untidy, 8),
+    Method([(1, 6), (1, 4), (1, 4)], flaws.cut_off, 1),
+)
+SHARES = (0.0, 0.8, 0.95)
 ABOVE_GROUND = 0.004  # new floors clear a floor that lies under the whole region
-KITCHEN_REACH = 9.0  # a living room with no kitchen this near holds its own
 
 
 def warm(style: str = "") -> None:
@@ -86,7 +88,7 @@ def extend(
     if style not in STYLES:
         raise InputError(f"The style '{style}' makes furniture, not rooms. Choose home, office or a free-form style.")
     seed %= 2**63
-    progress = _Progress(report, {"walls": (0.95, 1.0), "blocks": (0.7, 1.0), "detail": (0.45, 0.65)}[level])
+    progress = Progress(report, {"walls": (0.95, 1.0), "blocks": (0.7, 1.0), "detail": (0.45, 0.65)}[level])
     progress.tell(0.0, "Reading the scene")
     context = survey(scene, region, report)
     site = find_site(context, open_edges)
@@ -132,30 +134,6 @@ def _check(region: Region, level: str, density: float, open_edges: Sequence[int]
         raise InputError("Open edges are numbered 0 to 3: south, east, north and west.")
 
 
-class _Progress:
-    """Reports progress. `ends` are the shares at which the plan and the blocks are done."""
-
-    def __init__(self, report: Report, ends: tuple[float, float]) -> None:
-        self.report, self.ends, self.share = report, ends, 0.0
-        self.began, self.shown, self.told, self.stage = time.monotonic(), -math.inf, -math.inf, ""
-
-    def tell(self, share: float, stage: str, preview: Layout | None = None) -> None:
-        self.share, self.stage, self.told = max(self.share, share), stage, time.monotonic()
-        self.report(self.share, stage, Scene(preview) if preview else None)
-        if preview:
-            self.shown = time.monotonic()
-
-    def tick(self) -> None:
-        """Called from long loops, so that the job can be cancelled in them."""
-        if time.monotonic() - self.told > 0.1:
-            self.tell(self.share, self.stage)
-
-    def due(self) -> bool:
-        """Whether to show a preview. Each holds everything so far, so they come ever more rarely."""
-        now = time.monotonic()
-        return now - self.shown > 0.1 * (now - self.began)
-
-
 def _next_id(taken: Sequence) -> int:
     return max([-1, *(item.id for item in taken)]) + 1
 
@@ -166,7 +144,7 @@ def _numbered(items: Sequence, taken: Sequence = ()) -> tuple:
 
 
 def _draw(
-    context: Context, site: Site, lattice: Lattice, style: int, seed: int, progress: _Progress
+    context: Context, site: Site, lattice: Lattice, style: int, seed: int, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The plan, each site's chance of being a door, and the share of its walls that had to be repaired.
 
@@ -185,12 +163,12 @@ def _draw(
             if classes is not None and not number and progress.due():
                 show(building.sketch_walls(site, lattice, classes))
 
-        return outpaint(model, masks, wanted, style, seed + number, ROUNDS[number], watch)
+        return outpaint(model, masks, wanted, style, seed + number, METHODS[number], watch)
 
     show([])
     first, _ = drawn(lattice.masks, 0)
     walls = repair.repair(lattice, first)
-    plan, chances = drawn(settled(lattice, walls), 1)
+    plan, chances = drawn(settled(lattice, walls, style), 1)
     return plan, chances, repair.changed_share(lattice, first, walls)
 
 
@@ -201,7 +179,7 @@ def _build(
     plan: np.ndarray,
     chances: np.ndarray,
     old: Layout,
-    progress: _Progress,
+    progress: Progress,
 ) -> tuple[Layout, dict[str, float], list[str]]:
     """Walls, openings and rooms; what had to be added to the plan; and what the artist should know."""
     if site.shape.is_empty:
@@ -210,24 +188,23 @@ def _build(
     progress.tell(0.0, "Building walls")
     rooms = _numbered(building.build_rooms(context, site, lattice, plan, list(walls)), old.rooms)
     progress.tell(0.0, "Hanging doors")
-    openings = Openings(context, site, lattice, walls, rooms, progress.tick)
-    openings.copy_from(plan)
-    cut_off = openings.connect(chances, open_seams([floor_shape(room) for room in rooms], [*walls, *context.walls]))
-    openings.light()
-    stats = {
-        "openings": len(openings.made),
-        "added_doors": openings.added[DOOR],
-        "added_windows": openings.added[WINDOW],
-    }
+    borders = Borders(context, walls, rooms, progress.tick)
+    doors = Doors(borders, site, lattice, chances)
+    doors.copy(list(building.runs(lattice, plan == DOOR)))
+    cut_off = doors.connect()
+    added_windows = windows.glaze(borders, list(building.runs(lattice, plan == WINDOW)))
+    stats = {"openings": len(borders.made), "added_doors": doors.added, "added_windows": added_windows}
     new = {wall.id for wall in walls}
     counts = {
-        "Added {} door{} to the walls that were there.": sum(o.wall >= 0 and o.wall not in new for o in openings.made),
-        "Marked {} place{} where your own geometry needs a door.": sum(o.wall < 0 for o in openings.made),
-        "The new rooms stand in front of {} old window{}.": openings.blinded(),
+        "Added {} door{} to the walls that were there.": sum(o.wall >= 0 and o.wall not in new for o in borders.made),
+        "Marked {} place{} where your own geometry needs a door.": sum(o.wall < 0 for o in borders.made),
+        "The new rooms stand in front of {} old window{}.": sum(
+            any(map(borders.is_new, pair)) for pair in borders.beside_old("window")
+        ),
         "Found no place for a door into {} room{}: add one, or try another seed.": cut_off,
     }
     notes = [sentence.format(count, "s" * (count > 1)) for sentence, count in counts.items() if count]
-    return Layout(walls, _numbered(openings.made, old.openings), (), openings.repurposed(rooms)), dict(stats), notes
+    return Layout(walls, _numbered(borders.made, old.openings), (), doors.repurposed(rooms)), dict(stats), notes
 
 
 def _furnished(
@@ -238,17 +215,9 @@ def _furnished(
     density: float,
     style: str,
     seed: int,
-    progress: _Progress,
+    progress: Progress,
 ) -> Layout:
-    kitchens = [space.clear for space in spaces if space.purpose == "kitchen"]
-    kitchens += [room.shape for room in context.rooms if room.purpose == "kitchen"]
-    kitchens += [shapely.Point(block.base[:2]) for block in context.blocks if block.kind == "stove"]
-    # The artist's rooms do not say what they are for, so any of them may be the kitchen.
-    kitchens += [room.shape for room in context.rooms if not room.ours and len(context.things)]
-    near, office = shapely.STRtree(kitchens), style == "office"
-    briefs = [
-        Brief(density, not (office or len(near.query(s.clear, "dwithin", KITCHEN_REACH))), office) for s in spaces
-    ]
+    briefs = write_briefs(context, spaces, density, style == "office")
     network, (start, end) = storage.ready(Furnisher, storage.shipped("furnisher")), progress.ends
     blocks: list[Block] = []
     first = _next_id(scene.layout.blocks)
@@ -274,7 +243,7 @@ def _markers(context: Context, doors: list[Opening]) -> tuple[Part, ...]:
     )
 
 
-def _detail(layout: Layout, seed: int, triangles: int | None, progress: _Progress) -> tuple[Part, ...]:
+def _detail(layout: Layout, seed: int, triangles: int | None, progress: Progress) -> tuple[Part, ...]:
     from ..refining.job import refine
 
     def relay(share: float, stage: str, preview: Scene | None) -> None:

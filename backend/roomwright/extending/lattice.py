@@ -29,6 +29,7 @@ from .site import Site, axis_of
 CELL = 0.4
 STYLES = ("home", "office")
 CONTEXT, RIM = 8, 2  # cells drawn beside the region, where there is something and where there is nothing
+SMALLEST_PATCH = 24  # cells: a small plan is padded to this, or to the next size that the UNet can halve twice
 TELLS = {"bed": "bedroom", "bath": "bathroom", "toilet": "bathroom", "stove": "kitchen", "sofa": "living"}
 SOLID = 1 << WALL | 1 << DOOR
 
@@ -45,6 +46,17 @@ class Lattice:
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """The X of each row of sites, and the Y of each column."""
         return _places(self.lines[0]), _places(self.lines[1])
+
+
+def purpose_mask(purpose: str) -> int:
+    """Any floor, for a purpose that the model does not know."""
+    return 1 << FIRST_PURPOSE + PURPOSES.index(purpose) if purpose in PURPOSES else ANY_FLOOR
+
+
+def commonest_purpose(classes: np.ndarray) -> str:
+    """Empty if none of the classes is a floor."""
+    classes = classes[(classes >= FIRST_PURPOSE) & (classes < OPEN)]
+    return PURPOSES[np.bincount(classes).argmax() - FIRST_PURPOSE] if len(classes) else ""
 
 
 def _places(lines: np.ndarray) -> np.ndarray:
@@ -75,11 +87,10 @@ def _lines(context: Context, site: Site, axis: int) -> np.ndarray:
     spare = PATCH - (len(lines) - 1)
     if margins.sum() > spare >= np.minimum(margins, 5).sum():  # a little less context saves a second patch
         margins = np.minimum(margins, 5)
-    if (spare := spare - margins.sum()) > 0:
-        first = (
-            spare // 2 if margins[0] == margins[1] else min(spare, 3) if margins[0] > margins[1] else max(spare - 3, 0)
-        )
-        margins += first, spare - first
+    cells = len(lines) - 1 + margins.sum()
+    if cells < PATCH:
+        spare = max(SMALLEST_PATCH - cells, -cells % 4)
+        margins += spare // 2, spare - spare // 2
     return np.r_[lines[0] - CELL * np.arange(margins[0], 0, -1), lines, lines[-1] + CELL * np.arange(1, margins[1] + 1)]
 
 
@@ -175,11 +186,10 @@ def _cells(context: Context, site: Site, centres: np.ndarray, new: np.ndarray) -
     cells = np.where(shapely.contains_xy(site.beyond, probes), ANY_CELL, 1 << OUTSIDE)
     near = shapely.STRtree(shapely.points(probes[old]))
     for room in context.rooms:
-        known = 1 << FIRST_PURPOSE + PURPOSES.index(room.purpose) if room.purpose in PURPOSES else ANY_FLOOR
-        cells[old[near.query(grown(room.shape, 0.03), "contains")]] = known
+        cells[old[near.query(grown(room.shape, 0.03), "contains")]] = purpose_mask(room.purpose)
     cells[new.ravel()] = ANY_FLOOR
     for block in (block for block in context.blocks if block.kind in TELLS):
         cell = np.abs(probes - block.base[:2]).max(1).argmin()
         if cells[cell] == ANY_FLOOR and np.abs(probes[cell] - block.base[:2]).max() < CELL:
-            cells[cell] = 1 << FIRST_PURPOSE + PURPOSES.index(TELLS[block.kind])
+            cells[cell] = purpose_mask(TELLS[block.kind])
     return cells.reshape(new.shape)

@@ -90,9 +90,8 @@ def encode(fields: np.ndarray, boxes: np.ndarray, anchors: np.ndarray) -> np.nda
     rules = (np.abs(gaps) + _RELUCTANCE).argmin(-1)
     fields[:, model.TURN] = quarters + 1
     fields[:, [model.X_RULE, model.Y_RULE]] = rules
-    fields[:, [model.X_GAP, model.Y_GAP]] = 1 + np.abs(np.take_along_axis(gaps, rules[..., None], 2) - GAPS[1:]).argmin(
-        2
-    )
+    gaps = np.take_along_axis(gaps, rules[..., None], 2)
+    fields[:, [model.X_GAP, model.Y_GAP]] = 1 + np.abs(gaps - GAPS[1:]).argmin(2)
     return fields
 
 

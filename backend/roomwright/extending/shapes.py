@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from shapely import Polygon
 
-from ..core.layout import Wall
+from ..core.layout import Wall, as_point
 
 _SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
@@ -53,6 +53,14 @@ def segments(lines: shapely.Geometry) -> np.ndarray:
     """(n, 2, 2): the straight stretches of some lines."""
     points, line = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
     return np.stack([points[:-1], points[1:]], 1)[line[:-1] == line[1:]]
+
+
+def bare_edges(shapes: Sequence[Polygon], walls: Sequence[Wall]) -> list[Wall]:
+    """The stretches of the shapes' edges where no wall stands, as walls without thickness."""
+    solid = shapely.STRtree(bodies(walls, 0.04))
+    bare = (shape.boundary - shapely.union_all(solid.geometries[solid.query(shape)]) for shape in shapes)
+    ways = (Wall(0, as_point(a), as_point(b), thickness=0) for lines in bare for a, b in segments(lines))
+    return [way for way in ways if way.length > 0.25]
 
 
 def left_of(wall: Wall, reach: float = 2000.0) -> Polygon:

@@ -8,12 +8,10 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 from shapely import Polygon
 
-from ..core.errors import InputError
 from ..core.layout import Opening, Wall
-from ..core.scene import Mesh, Report, Scene, sample_surface
-from ..parsing.job import parse
-from . import faces
-from .shapes import bodies, closed, pieces
+from ..core.scene import Mesh, Report, sample_surface
+from . import scanned, sections
+from .shapes import bodies
 
 PER_M2 = 450  # points sampled on meshes
 PIXEL = 0.1
@@ -104,17 +102,17 @@ def trace(
     body = cloud[(cloud[:, 2] > 0.12) & (cloud[:, 2] < 1.9) & (np.abs(cloud[:, :2]) < near).all(1)]
     report(0.0, "Reading the scene", None)
 
-    cut = faces.cut(triangles, min(height - 0.15, HIGHEST_CUT)) if height > 1.7 else np.empty((0, 2, 2))
+    cut = sections.cut(triangles, min(height - 0.15, HIGHEST_CUT)) if height > 1.7 else np.empty((0, 2, 2))
     level = triangles[(np.abs(triangles[..., 2]) < 0.03).all(1)]
     sloping = np.ptp(level[..., 2], axis=1) > 1e-4
     areas = shapely.area(shapes := shapely.polygons(level[..., :2]))
     uneven = areas[sloping].sum() > 0.5 * areas.sum()
-    if len(points) > FEWEST_POINTS or not faces.is_modelled(cut) or uneven:
-        walls, openings = _parsed(cloud, report) if height > 1.7 else ([], [])
+    if len(points) > FEWEST_POINTS or not sections.is_modelled(cut) or uneven:
+        walls, openings = scanned.find_walls(cloud, height, report) if height > 1.7 else ([], [])
         seen = bands[:, :4].any(1) | (bands[:, 7] & np.isfinite(ceiling))
-        floor, margin, strays = _outline(seen.reshape(shape), half, walls), 0.1, STRAYS
+        floor, margin, strays = scanned.find_floor(seen.reshape(shape), PIXEL, half, walls), 0.1, STRAYS
     else:
-        walls = faces.pair_faces(faces.find_faces(_clipped(cut, half)))
+        walls = sections.pair_faces(sections.find_faces(_clipped(cut, half)))
         tops = ndimage.maximum_filter(tops.reshape(shape), 3)
         walls = [replace(wall, height=_height(wall, tops, half, height)) for wall in walls]
         walls = [replace(w, id=-1 - i) for i, w in enumerate(walls) if w.height > min(height - 0.1, 2.42)]
@@ -134,21 +132,6 @@ def _clipped(cut: np.ndarray, half: np.ndarray) -> np.ndarray:
     return shapely.get_coordinates(lines[shapely.length(lines) > 1e-3]).reshape(-1, 2, 2)
 
 
-def _parsed(cloud: np.ndarray, report: Report) -> tuple[list[Wall], list[Opening]]:
-    """The walls and openings that Parse finds in a scan."""
-    try:
-        layout = parse(
-            Scene(points=cloud), up="z", unit="m", report=lambda *_: report(0.0, "Finding walls", None)
-        ).layout
-    except InputError:  # a scan without a room in it is only something to keep clear of
-        return [], []
-    walls = [
-        replace(w, id=-1 - w.id, z=0.0, thickness=max(w.thickness, faces.ONE_FACE)) for w in layout.walls if w.z < 1
-    ]
-    ids = {wall.id for wall in walls}
-    return walls, [replace(o, wall=-1 - o.wall) for o in layout.openings if -1 - o.wall in ids]
-
-
 def _height(wall: Wall, tops: np.ndarray, half: np.ndarray, usual: float) -> float:
     places = np.linspace(wall.at(0, wall.thickness / 2), wall.at(wall.length, wall.thickness / 2), 9)
     own = float(np.median(tops[tuple(np.clip((places + half) / PIXEL, 0, np.subtract(tops.shape, 1)).astype(int).T)]))
@@ -162,7 +145,7 @@ def _openings(walls: list[Wall], body: np.ndarray, near: np.ndarray) -> list[Ope
         places = np.linspace(wall.a, wall.b, int(wall.length / 0.05) + 2)
         close = body[np.array(tree.query_ball_point(places.mean(0), wall.length / 2 + 0.3), int)]
         (along, left), z, step = wall.local(close[:, :2]).T, close[:, 2], wall.length / (len(places) - 1)
-        face = np.abs(np.abs(left) - wall.thickness / 2) < (0.003 if wall.thickness > faces.ONE_FACE else 0.02)
+        face = np.abs(np.abs(left) - wall.thickness / 2) < (0.003 if wall.thickness > sections.ONE_FACE else 0.02)
         span = -step / 2, wall.length + step / 2
         low, high = (
             np.histogram(along[face & band], len(places), span)[0] > 0 for band in (z < 0.6, np.abs(z - 1.55) < 0.3)
@@ -176,21 +159,6 @@ def _openings(walls: list[Wall], body: np.ndarray, near: np.ndarray) -> list[Ope
                     door if low[stretch].mean() < 0.3 else replace(door, kind="window", sill=0.9, height=1.2)
                 )
     return openings
-
-
-def _outline(seen: np.ndarray, half: np.ndarray, walls: list[Wall]) -> Polygon:
-    """The floor of a scan: where anything was seen, without its holes and strays."""
-    seen = ndimage.binary_fill_holes(ndimage.binary_closing(np.pad(seen, 4), np.ones((5, 5))))
-    seen = ndimage.binary_opening(seen, np.ones((5, 5)))[3:-3, 3:-3]
-    seen[:, [0, -1]] = False
-    row, ends = np.nonzero(np.diff(seen, axis=1))
-    low, high = np.c_[row[::2] - 1, ends[::2]], np.c_[row[::2], ends[1::2]]
-    floor = shapely.union_all(shapely.box(*(low * PIXEL - half).T, *(high * PIXEL - half).T), grid_size=1e-4)
-    floor = floor.simplify(1.2 * PIXEL).buffer(-PIXEL / 2, join_style="mitre")
-    # Along a wall, the wall is the floor's edge.
-    solid = shapely.union_all(bodies(walls))
-    rooms = (floor - solid.buffer(0.2, join_style="mitre")).buffer(-0.15).buffer(0.15, join_style="mitre")
-    return closed(shapely.union_all([solid, *(part for part in pieces(rooms) if part.area > 0.3)]), 0.25)
 
 
 def _things(points: np.ndarray, few: int) -> tuple[Polygon, ...]:

@@ -1,6 +1,6 @@
 """Which floors get furniture: the new rooms, and the old ones in the region that are nearly empty."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +8,14 @@ import shapely
 from shapely import Polygon, affinity
 
 from ..core.fittings import WIDEST_LEAF, door_swings, leaf_mesh
-from ..core.layout import KINDS, Layout
+from ..core.layout import KINDS, Layout, Wall
 from ..rooms import clear_shape, floor_shape
 from .context import Context, OldRoom
-from .openings import open_seams
-from .shapes import bodies, centre_lines, grown, pieces
-from .space import Gap, Space, box_of, gaps_of
+from .shapes import bare_edges, bodies, centre_lines, grown, pieces
+from .space import Brief, Gap, Space, box_of, gaps_of
 
 EMPTY = 0.1  # an old room with less of its floor covered is furnished
+KITCHEN_REACH = 9.0  # a living room with no kitchen this near holds its own
 LARGEST = 110.0  # m²: a larger room is furnished in parts
 
 
@@ -27,42 +27,56 @@ def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom], t
     near_gaps = shapely.STRtree(shapely.linestrings(np.array([[g.a, g.b] for g in gaps]).reshape(-1, 2, 2)))
     height = min((room.height for room in built.rooms), default=max((wall.height for wall in walls), default=2.5))
 
-    floors = [(floor_shape(room), room.purpose) for room in built.rooms]
-    old, merged = shapely.STRtree([room.shape for room in old_rooms]), set[int]()
-    for number, (shape, purpose) in enumerate(floors):
-        # A room that goes on from one of ours is furnished as a whole with it, so that it gets no second bed.
-        near = [walls[i] for i in lines.query(shape, "dwithin", 0.5)]
-        seams = [shapely.LineString([g.a, g.b]).centroid for g in open_seams([shape], near)] if old_rooms else []
-        beyond = {i for i in old.query(np.array(seams, object), "dwithin", 0.02)[1] if old_rooms[i].ours} - merged
-        merged |= beyond
-        whole = shapely.union_all([grown(part, 0.02) for part in (shape, *old.geometries[sorted(beyond)])])
-        floors[number] = (grown(whole, -0.02) if beyond else shape), purpose
-    for number, room in enumerate(old_rooms):
-        things = shapely.union_all(context.things.geometries[context.things.query(room.shape, "intersects")])
-        inside = (room.shape & region).area
-        if number not in merged and inside > max(0.3 * room.shape.area, 1) and (things & region).area < EMPTY * inside:
-            floors.append((room.shape, room.purpose))
-
     ours = tuple(wall for wall in walls if wall.id >= 0)
     leaves = _leaves(replace(built, walls=ours, openings=built.openings + context.openings))
     spaces = []
-    for floor, purpose in floors:
+    for floor, purpose in _floors(context, built, old_rooms, walls, lines):
         tick()
         near = [walls[i] for i in lines.query(floor, "dwithin", 0.5)]
         clear = clear_shape(floor, [wall for wall in near if wall.id >= 0])
-        clear = max(
-            pieces(clear - shapely.union_all(bodies([w for w in near if w.id < 0]))),
-            key=lambda p: p.area,
-            default=Polygon(),
-        )
+        clear -= shapely.union_all(bodies([wall for wall in near if wall.id < 0]))
+        clear = max(pieces(clear), key=lambda piece: piece.area, default=Polygon())
         for part in _parts(clear.simplify(0.01)) if clear.area > 1 else ():
-            own = [gaps[i] for i in near_gaps.query(part, "dwithin", 0.5)] + open_seams([part], near)
+            own = [gaps[i] for i in near_gaps.query(part, "dwithin", 0.5)]
+            own += [Gap("open", way.a, way.b) for way in bare_edges([part], near)]
             space = _stocked(part, own, purpose, height, context, region)
             for leaf in leaves.geometries[leaves.query(part.buffer(-0.02), "intersects")]:
                 space.confine(region - _past_the_edge(leaf), leaf)
             if (space.face_kinds == 0).any() or space.area > 20:
                 spaces.append(space)
     return spaces
+
+
+def write_briefs(context: Context, spaces: Sequence[Space], density: float, office: bool) -> list[Brief]:
+    kitchens = [space.clear for space in spaces if space.purpose == "kitchen"]
+    kitchens += [room.shape for room in context.rooms if room.purpose == "kitchen"]
+    kitchens += [shapely.Point(block.base[:2]) for block in context.blocks if block.kind == "stove"]
+    # The artist's rooms do not say what they are for, so any of them may be the kitchen.
+    kitchens += [room.shape for room in context.rooms if not room.ours and len(context.things)]
+    near = shapely.STRtree(kitchens)
+    return [Brief(density, not (office or len(near.query(s.clear, "dwithin", KITCHEN_REACH))), office) for s in spaces]
+
+
+def _floors(
+    context: Context, built: Layout, old_rooms: Sequence[OldRoom], walls: Sequence[Wall], lines: shapely.STRtree
+) -> Iterator[tuple[Polygon, str]]:
+    """The shape and the purpose of each floor to furnish. `lines` are the walls' centre lines."""
+    old, merged = shapely.STRtree([room.shape for room in old_rooms]), set[int]()
+    for new in built.rooms:
+        # A room that goes on from one of ours is furnished as a whole with it, so that it gets no second bed.
+        shape = floor_shape(new)
+        seams = bare_edges([shape], [walls[i] for i in lines.query(shape, "dwithin", 0.5)]) if old_rooms else []
+        touched = old.query(shapely.centroid(centre_lines(seams)), "dwithin", 0.02)[1]
+        beyond = {i for i in touched if old_rooms[i].ours} - merged
+        merged |= beyond
+        whole = shapely.union_all([grown(part, 0.02) for part in (shape, *old.geometries[sorted(beyond)])])
+        yield (grown(whole, -0.02) if beyond else shape), new.purpose
+    region = grown(Polygon(context.region.corners), 0.02)
+    for number, room in enumerate(old_rooms):
+        things = shapely.union_all(context.things.geometries[context.things.query(room.shape, "intersects")])
+        inside = (room.shape & region).area
+        if number not in merged and inside > max(0.3 * room.shape.area, 1) and (things & region).area < EMPTY * inside:
+            yield room.shape, room.purpose
 
 
 def _leaves(layout: Layout) -> shapely.STRtree:
@@ -73,9 +87,8 @@ def _leaves(layout: Layout) -> shapely.STRtree:
         mesh = leaf_mesh(door.width, door.height, wall.thickness, swings[door.id])
         feet = mesh.vertices[mesh.vertices[:, 2] < 0.1, :2]
         for side in (feet[:, 0] < 0, feet[:, 0] > 0) if door.width > WIDEST_LEAF else (slice(None),):
-            leaves += [shapely.multipoints((feet[side] + [door.along, 0]) @ wall.axes + wall.a).convex_hull] * (
-                len(feet) > 0
-            )
+            if len(feet):
+                leaves.append(shapely.multipoints((feet[side] + [door.along, 0]) @ wall.axes + wall.a).convex_hull)
     return shapely.STRtree(leaves)
 
 

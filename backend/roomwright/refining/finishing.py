@@ -21,7 +21,7 @@ def light_mesh(coverage: np.ndarray, size: np.ndarray, mirrored: bool, triangles
     tolerance = FINEST * np.prod(size / CELLS / (1 + mirrored, 1, 1)) ** (1 / 3)
     while tolerance < size.max():
         solid, tolerance = solid.simplify(tolerance), tolerance * GROWTH
-        if solid.num_tri() * (1 + mirrored) > 1.2 * triangles:
+        if solid.num_tri() * (1 + mirrored) > triangles:
             continue
         whole = _with_twin(solid) if mirrored else solid
         if 0 < whole.num_tri() <= triangles:
