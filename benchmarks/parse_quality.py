@@ -41,12 +41,8 @@ def stages(levelled, mode="ssd", heads=None, stats=None):
     """The lowest storey's layout after each of STAGES."""
     floor, grid, top, ceiling = next(job.storeys(levelled))
     decoded = reviewed = Proposals()
-    for tile in tiles.cover(grid, top):
-        found, maps = tiles.propose(
-            job.warm(), grid, top, tile, mode, defaultdict(int) if stats is None else stats, heads
-        )
-        decoded += found.shifted(tile.corner).within(tile.core)
-        reviewed += maps.reviewed(found).shifted(tile.corner).within(tile.core)
+    for _, raw, vetted in tiles.survey(job.warm(), grid, top, mode, defaultdict(int) if stats is None else stats, heads):
+        decoded, reviewed = decoded + raw, reviewed + vetted
     layouts = unfitted(decoded), unfitted(reviewed), fit(reviewed, grid, top, ceiling)
     return [layout.moved(shift=(0, 0, floor)).moved(levelled.angle, levelled.shift) for layout in layouts]
 

@@ -18,6 +18,7 @@ HEAD = 32  # channels of an attention head
 WALL_MAPS = ("wall", "corner", "door", "window", "sill", "top")  # at 10 cm
 BOX_MAPS = script.KINDS + 1 + 8  # at 20 cm: the kind or none; centre, dx, dy, cos, sin, width, depth, height
 CELL = 8  # bins to a cell of the memory
+STRIDE = 16  # bins to a cell of the UNet's coarsest level
 POINTERS = 3  # sorts of point that a cell may hold: a wall's end, an opening, a box
 
 Pair = tuple[Tensor, Tensor]
@@ -173,9 +174,13 @@ class Parser(nn.Module):
             self.register_buffer(name, table, persistent=False)
 
     def encode(self, image: Tensor, corner: tuple[int, int] = (0, 0)) -> Encoding:
+        """`image` shows the tile from the bin `corner` on. Its sides are multiples of STRIDE."""
         fine, coarse, cells, _ = (_norm(level.movedim(1, -1)) for level in self.unet.pyramid(F.silu(self.stem(image))))
-        steps = torch.arange(cells.shape[1], device=image.device) * CELL + CELL // 2
-        x, y = (v.flatten() for v in torch.meshgrid(corner[0] + steps, corner[1] + steps, indexing="ij"))
+        xs, ys = (
+            start + CELL // 2 + CELL * torch.arange(count, device=image.device)
+            for start, count in zip(corner, cells.shape[1:3], strict=True)
+        )
+        x, y = (v.flatten() for v in torch.meshgrid(xs, ys, indexing="ij"))
         places = torch.cat([self.grid[x], self.grid[y]], -1)
         memory = _norm(self.remember(cells.flatten(1, 2)) + self.locate(places))
         view = self.view(torch.stack([x, x, y], -1)[None])
@@ -183,9 +188,10 @@ class Parser(nn.Module):
         pairs = [(_turned(keys, view), values) for keys, values in zip(parts[::2], parts[1::2], strict=True)]
         targets = _turned(_split(self.targets(memory)), view).mT.flatten(1, 2)
         spots = self.spots(cells).unflatten(-1, (2, POINTERS, CELL)).softmax(-1).flatten(-2).movedim(3, 1)
-        return Encoding(
-            pairs, targets, torch.stack([spots[:, 0], spots[:, 1].transpose(1, 2)], 1), fine, coarse, corner
-        )
+        side = max(cells.shape[1:3])
+        spots = F.pad(spots, (0, 0, 0, side - len(ys), 0, side - len(xs)))  # square, so that the axes share one product
+        spots = torch.stack([spots[:, 0], spots[:, 1].transpose(1, 2)], 1)
+        return Encoding(pairs, targets, spots, fine, coarse, corner)
 
     def view(self, anchors: Tensor) -> Pair:
         """The turns of attention from (batch, n, 3) anchors: the latest x, and the x and y where a primitive starts."""
@@ -214,8 +220,8 @@ class Parser(nn.Module):
         row = torch.arange(len(tokens), device=tokens.device)[:, None]
         # A token is also told what the encoder saw at its primitive's latest point.
         i, j = (
-            ((v - start) >> 1).clamp(0, encoding.fine.shape[1] - 1)
-            for v, start in zip((x, y), encoding.corner, strict=True)
+            ((v - start) >> 1).clamp(0, count - 1)
+            for v, start, count in zip((x, y), encoding.corner, encoding.fine.shape[1:3], strict=True)
         )
         there = [encoding.fine[row, i, j], encoding.coarse[row, i >> 1, j >> 1], self.grid[x], self.grid[y]]
         h = (
@@ -236,7 +242,8 @@ class Parser(nn.Module):
         """The token head: (batch, n, VOCABULARY) chances of the tokens, and (batch, n, cells) of the pointer's cell."""
         aim = _turned(_split(self.aim(hidden)), view).transpose(1, 2).flatten(2)
         cells = (aim @ encoding.targets * 0.125).float().softmax(-1)
-        grid = cells.unflatten(-1, (encoding.spots.shape[2], -1))
+        side, (columns, rows) = encoding.spots.shape[2], (count * 2 // CELL for count in encoding.fine.shape[1:3])
+        grid = F.pad(cells.unflatten(-1, (columns, rows)), (0, side - rows, 0, side - columns))
         # (batch, axis, cells along it, n, POINTERS * CELL): the other axis is summed out.
         bins = torch.stack([grid.movedim(1, 2), grid.permute(0, 3, 1, 2)], 1) @ encoding.spots
         gate = self.gate(hidden).float().softmax(-1)

@@ -6,16 +6,22 @@ import torch
 from roomwright.synthetic.scans import make_scan
 from roomwright_models import decoding, raster, script, storage
 from roomwright_models.devices import mixed_precision
-from roomwright_models.parser import Parser
+from roomwright_models.parser import STRIDE, Parser
+
+
+@cache
+def placed(device="cpu"):
+    """A batch of one home's points in a tile, and of its ceiling's height."""
+    scene, truth = make_scan(112)
+    points = torch.tensor(scene.points + (1, 1, 0), dtype=torch.float32, device=device)  # noqa: RUF005
+    return points[None], points.new_tensor([truth.walls[0].height])
 
 
 @cache
 def encoded(device="cpu"):
     model = storage.load(Parser, storage.shipped("parser"), torch.device(device))
-    scene, truth = make_scan(112)
-    points = torch.tensor(scene.points + (1, 1, 0), dtype=torch.float32, device=device)  # noqa: RUF005
-    with mixed_precision(points.device):
-        return model, model.encode(raster.rasterise(points[None], points.new_tensor([truth.walls[0].height])))
+    with mixed_precision(torch.device(device)):
+        return model, model.encode(raster.rasterise(*placed(device)))
 
 
 def slots_of(tokens):
@@ -62,6 +68,15 @@ def test_speculation_finds_the_same_walls_in_far_fewer_passes():
     (fast, few), (slow, many) = (decoding.decode(*encoded(), mode) for mode in ("ssd", "ntp"))
     assert few < many / 4
     assert_same_walls(fast, slow)
+
+
+def test_an_image_cut_down_to_the_building_gives_the_same_walls():
+    model, whole = encoded()
+    points, top = placed()
+    columns = (int(points[0, :, 0].quantile(0.999) / script.BIN) // STRIDE + 2) * STRIDE
+    assert columns < script.NUMBERS
+    part = model.encode(raster.rasterise(points, top, (columns, script.NUMBERS)))
+    assert_same_walls(*(decoding.decode(model, encoding)[0] for encoding in (whole, part)))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

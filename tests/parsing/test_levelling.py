@@ -73,6 +73,14 @@ def test_a_missing_ceiling_or_floor_does_not_matter(scan):
     assert floorless.up == "z" and floorless.shift[2] == pytest.approx(PLACE[2], abs=0.08)
 
 
+def test_a_rug_does_not_tilt_a_level_room(flat):
+    mesh = merge([part.placed() for part in layout_parts(flat, ceilings=True, blocks=False)])
+    points = sample_surface(mesh, 500, np.random.default_rng(0))
+    points[(np.abs(points[:, 2]) < 0.001) & (points[:, 0] > np.median(points[:, 0])), 2] += 0.012
+    levelled = level(points, "z", "m")
+    np.testing.assert_allclose(restored(levelled), points[levelled.kept], atol=1e-5)
+
+
 def test_storeys_are_found(scan):
     points, height = scan
     storeys = level(np.concatenate([points, points + np.array([0, 0, height + 0.3])])).storeys

@@ -39,7 +39,7 @@ def parse(
     levelled, model, stats, layout = level(points, up, unit), warm(), defaultdict[str, float](int), Layout()
     for number, (floor, grid, top, ceiling) in enumerate(storeys(levelled)):
         proposals = Proposals()
-        for done, found in survey(model, grid, top, decode, stats):
+        for done, _, found in survey(model, grid, top, decode, stats):
             proposals += found
             report(0.1 + 0.85 * (number + done) / len(levelled.storeys), "Finding walls", None)
         layout = _stacked(layout, fit(proposals, grid, top, ceiling).moved(shift=(0, 0, floor)))

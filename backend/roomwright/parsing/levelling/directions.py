@@ -65,7 +65,7 @@ def squaring(surfels: Surfels) -> np.ndarray:
     """
     rotation = np.eye(3)
     facing = [np.abs(surfels.normals[:, axis]) > math.cos(math.radians(6)) for axis in range(3)]
-    for slack in (0.08, 0.05, 0.03, 0.02, 0.02):
+    for slack in (0.06, 0.03, 0.012, 0.006, 0.004):  # The last ones tell a rug from its floor.
         system, pull = np.eye(3) * 1e-3 * surfels.areas.sum(), np.zeros(3)
         for axis, chosen in enumerate(facing):
             if not chosen.any():
