@@ -41,7 +41,9 @@ def stages(levelled, mode="ssd", heads=None, stats=None):
     """The lowest storey's layout after each of STAGES."""
     floor, grid, top, ceiling = next(job.storeys(levelled))
     decoded = reviewed = Proposals()
-    for _, raw, vetted in tiles.survey(job.warm(), grid, top, mode, defaultdict(int) if stats is None else stats, heads):
+    for _, raw, vetted in tiles.survey(
+        job.warm(), grid, top, mode, defaultdict(int) if stats is None else stats, heads
+    ):
         decoded, reviewed = decoded + raw, reviewed + vetted
     layouts = unfitted(decoded), unfitted(reviewed), fit(reviewed, grid, top, ceiling)
     return [layout.moved(shift=(0, 0, floor)).moved(levelled.angle, levelled.shift) for layout in layouts]

@@ -18,7 +18,7 @@ def shared_data():
 def flat():
     """Two rooms of 3.85 x 3.8 m and 2.85 x 3.8 m clear, with a door between them, a window, a bed and a table."""
     from roomwright.core.layout import Block, Layout, Opening, Wall
-    from roomwright.files.checks import with_rooms
+    from roomwright.files.floors import with_rooms
 
     corners = [(0.0, 0.0), (7.0, 0.0), (7.0, 4.0), (0.0, 4.0)]
     walls = [Wall(i, corners[i], corners[(i + 1) % 4], thickness=0.2) for i in range(4)]

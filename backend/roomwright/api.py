@@ -18,6 +18,8 @@ from .files import read, write
 
 __all__ = ["Block", "InputError", "Layout", "Region", "Scene", "extend", "parse", "read", "refine", "write"]
 
+JOBS = {"parse": "parsing", "extend": "extending", "refine": "refining", "free-form": "freeform"}  # their packages
+
 Source = Scene | str | Path
 Out = str | Path | None
 
@@ -39,7 +41,7 @@ def parse(
             raise InputError("That is a layout already, not a scan. `roomwright convert` writes it in another format.")
         return job.parse(scene, decode=decode, up=up, unit=unit, report=report)
 
-    return _run("parsing", run, scan, out, ceilings=ceilings)
+    return _run("parse", run, scan, out, ceilings=ceilings)
 
 
 def extend(
@@ -69,7 +71,7 @@ def extend(
     def run(job: Any, scene: Scene) -> Scene:
         return job.extend(scene, region, seed, style, level, density, tuple(open_edges), triangles, report)
 
-    return _run("extending", run, Scene() if scene is None else scene, out, style, ceilings, (up, unit))
+    return _run("extend", run, Scene() if scene is None else scene, out, style, ceilings, (up, unit))
 
 
 def refine(
@@ -89,11 +91,18 @@ def refine(
     def run(job: Any, scene: Scene) -> Scene:
         return job.refine(scene, seed, style, triangles, strength, report)
 
-    return _run("refining", run, blockout, out, style, frame=(up, unit))
+    return _run("refine", run, blockout, out, style, frame=(up, unit))
+
+
+def loaded(name: str, style: str = "") -> Any:
+    """The module of one of JOBS, with its weights ready."""
+    job = import_module(f".{JOBS[name]}.job", __package__)
+    job.warm(style)
+    return job
 
 
 def _run(
-    package: str,
+    name: str,
     run: Callable[[Any, Scene], Scene],
     source: Source,
     out: Out,
@@ -118,8 +127,7 @@ def _run(
         scene = scene if isinstance(source, Scene) else with_blocks(scene)
     reading = time.perf_counter() - opened
 
-    job = import_module(f".{package}.job", __package__)
-    job.warm(style)
+    job = loaded(name, style)
     writes = out is not None and import_module("roomwright_models.group").is_first()
 
     started = time.perf_counter()

@@ -1,5 +1,6 @@
 """The `roomwright` command. Everything heavy is imported inside the command that needs it."""
 
+import gc
 import json
 import os
 import signal
@@ -12,11 +13,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .core.errors import InputError
+from .core.errors import InputError, explanation
 
 if TYPE_CHECKING:
     from .core.scene import Scene
 
+LOADING = "Loading"
 SETTINGS: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None, "pretty_exceptions_enable": False}
 app = typer.Typer(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]}, **SETTINGS)
 
@@ -94,20 +96,8 @@ def extend(
     except ValueError:
         raise InputError(f"A region is four numbers, X0,Y0,X1,Y1, and '{region}' is not.") from None
     edges = [list(Edge).index(edge) for edge in open_edge or ()]
-    options = {"level": level.value, "density": density, "open_edges": edges, "triangles": triangles}
-    _show(
-        api.extend,
-        stats,
-        scene,
-        corners,
-        out=out,
-        seed=seed,
-        style=style,
-        up=up,
-        unit=unit,
-        ceilings=ceilings,
-        **options,
-    )
+    options = dict(level=level.value, density=density, open_edges=edges, triangles=triangles, ceilings=ceilings)
+    _show(api.extend, stats, scene, corners, out=out, seed=seed, style=style, up=up, unit=unit, **options)
 
 
 @app.command()
@@ -172,9 +162,11 @@ def _show(job: Callable[..., "Scene"], stats: Path | None, *arguments: Any, out:
     if stats and not stats.exists():
         files.check_writable(stats)
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task("Loading", total=1)
+        task = bar.add_task(LOADING, total=1)
 
         def report(fraction: float, stage: str, preview: "Scene | None") -> None:
+            if bar.tasks[task].description == LOADING:
+                gc.freeze()  # A full collection would otherwise spend 0.1 s of the job on torch's objects.
             bar.update(task, completed=fraction, description=stage)
 
         result = job(*arguments, out, report=report, **options)
@@ -209,11 +201,8 @@ def _interrupted(number: int, frame: object) -> None:
 
 def _explain(error: Exception) -> str:
     text = " ".join(str(error).split())
-    # WeightsError goes by name, because importing it would import torch.
-    if isinstance(error, InputError | OSError) or type(error).__name__ == "WeightsError":
-        return text
-    if isinstance(error, MemoryError) or "allocate memory" in text or "out of memory" in text:
-        return "out of memory. Try a smaller scan or region."
+    if known := text if isinstance(error, OSError) else explanation(error):
+        return known
     return f"failed ({type(error).__name__}: {text[:200]}). Try `roomwright doctor`; ROOMWRIGHT_DEBUG=1 shows more."
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 import typer
 
 IMPORT_NAMES = {"pillow": "PIL", "scikit-image": "skimage"}
-JOBS = {"parse": "parsing", "extend": "extending", "refine": "refining", "free-form": "freeform"}
 
 
 def doctor() -> None:
@@ -38,12 +37,11 @@ def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
         if "extra ==" not in requirement:
             name = re.split(r"[^\w-]", requirement)[0]
             yield name, partial(_library, name)
-    for path in sorted(
-        Path(str(import_module("roomwright_models").__file__)).with_name("weights").glob("*.safetensors")
-    ):
+    weights = Path(str(import_module("roomwright_models").__file__)).with_name("weights")
+    for path in sorted(weights.glob("*.safetensors")):
         yield f"weights: {path.stem}", partial(_weights, path)
-    for job, package in JOBS.items():
-        yield f"job: {job}", partial(_job, package)
+    for job in ("parse", "extend", "refine", "free-form"):
+        yield f"job: {job}", partial(_job, job)
 
 
 def _device() -> str:
@@ -73,6 +71,8 @@ def _weights(path: Path) -> str:
     return f"{header['model']}, format {header['format']}, {path.stat().st_size / 1e6:.1f} MB"
 
 
-def _job(package: str) -> str:
-    import_module(f".{package}.job", __package__).warm("")
+def _job(name: str) -> str:
+    from .api import loaded  # here, since it needs libraries that may be what is wrong
+
+    loaded(name)
     return "its weights load"

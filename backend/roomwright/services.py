@@ -1,10 +1,10 @@
 """What the worker does for each kind of request. Heavy libraries load on first use, so that it starts at once."""
 
+import gc
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,11 @@ import numpy as np
 from . import api, files, styles
 from .core.errors import InputError
 from .core.layout import Layout, Region, upright_pose
-from .core.materials import srgb
-from .core.meshes import layout_parts
 from .core.messages import Message
 from .core.scene import Report, Scene
 
-JOBS = {"parse": "parsing", "extend": "extending", "refine": "refining"}
 NEAR = 2_000.0  # m from the origin. Blender's float32 is exact to 0.1 mm there
 MOST_SHOWN_POINTS = 300_000
-MOST_SKETCHED_FACES = 100_000
-LIGHT = np.array([0.35, -0.5, 0.79])
 
 
 def state() -> dict[str, Any]:
@@ -34,24 +29,9 @@ def state() -> dict[str, Any]:
     }
 
 
-def sketch(preview: Scene) -> Scene:
-    """A preview as the viewport draws it: three points to a triangle, their colours already lit."""
-    corners, colours, budget = [np.empty((0, 3, 3))], [np.empty((0, 3))], MOST_SKETCHED_FACES
-    pieces = [part for part in preview.parts if (budget := budget - len(part.mesh.faces)) > 0]
-    filled = {part.block for part in pieces} - {None}
-    for part in (*(p for p in layout_parts(preview.layout, leaves=False) if p.block not in filled), *pieces):
-        mesh = part.placed()
-        corners.append(mesh.vertices[mesh.faces])
-        colours.append(np.tile(srgb(part.kind), (len(mesh.faces), 1)))
-    triangles = np.concatenate(corners)
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    light = 0.7 + 0.3 * normals @ LIGHT / (np.linalg.norm(normals, axis=1) + 1e-12)
-    lit = (np.concatenate(colours) * light[:, None]).astype(np.uint8)
-    return Scene(points=triangles.reshape(-1, 3).astype(np.float32), colours=lit.repeat(3, axis=0))
-
-
 def warm(request: Message, report: Report) -> Message:
-    import_module(f".{JOBS[request.fields['job']]}.job", __package__).warm(request.fields["style"])
+    api.loaded(request.fields["job"], request.fields["style"])
+    gc.freeze()  # A full collection would otherwise spend 0.1 s of some job on torch's objects.
     return Message("result", request.job)
 
 

@@ -11,9 +11,9 @@ import time
 import traceback
 from typing import IO, NoReturn
 
-from . import services
+from . import services, sketches
 from .core import messages
-from .core.errors import Cancelled, InputError
+from .core.errors import Cancelled, explanation
 from .core.messages import Message, MessageError
 from .core.scene import Scene
 
@@ -74,7 +74,7 @@ def _answer(request: Message, inbox: _Inbox, outgoing: IO[bytes]) -> None:
             raise Cancelled
         sketch, started = None, time.monotonic()
         if preview is not None and started >= next_preview:
-            sketch = services.sketch(preview)
+            sketch = sketches.sketch(preview)
             next_preview = started + (time.monotonic() - started) / PREVIEW_SHARE
         messages.write(outgoing, Message("progress", request.job, {"fraction": fraction, "stage": stage}, sketch))
 
@@ -88,11 +88,8 @@ def _answer(request: Message, inbox: _Inbox, outgoing: IO[bytes]) -> None:
 
 
 def _explain(error: Exception) -> str:
-    # WeightsError goes by name, because importing it would import torch.
-    if isinstance(error, InputError | MessageError) or type(error).__name__ == "WeightsError":
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "The backend ran out of memory. Try a smaller scan, region or selection."
+    if known := explanation(error):
+        return known
     traceback.print_exception(error)
     cause = " ".join(f"{type(error).__name__}: {error}".split())[:160]
     return f"The backend failed ({cause}). Try another seed, and please report it."

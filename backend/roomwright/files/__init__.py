@@ -14,7 +14,7 @@ from ..core.blocks import with_blocks
 from ..core.errors import InputError
 from ..core.meshes import layout_parts
 from ..core.scene import Scene
-from .limits import check_count
+from .checks import finite
 
 # Suffix: "module.function" in this package.
 READERS = {
@@ -89,7 +89,7 @@ def read(path: str | Path, blocks: bool = True) -> Scene:
     load = reader(path)
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            scene = _finite(load(path))
+            scene = finite(load(path))
     except InputError as error:
         raise InputError(f"Cannot read {path}: {error}") from error
     except MemoryError as error:
@@ -101,34 +101,6 @@ def read(path: str | Path, blocks: bool = True) -> Scene:
         kind = path.suffix[1:].upper()
         raise InputError(f"Cannot read {path}: it is cut off, damaged or not in {kind} format ({detail}).") from error
     return with_blocks(scene) if blocks else scene
-
-
-def _finite(scene: Scene) -> Scene:
-    """The scene without its NaN and infinite points, and without the faces that use one."""
-    check_count(len(scene.points))
-    skipped, meshes = 0, {}
-    if not np.isfinite(scene.points).all():
-        good = np.isfinite(scene.points).all(1)
-        skipped += int((~good).sum())
-        scene = replace(
-            scene, points=scene.points[good], colours=None if scene.colours is None else scene.colours[good]
-        )
-    for mesh in {part.mesh for part in scene.parts}:
-        if mesh.faces.size and not 0 <= mesh.faces.min() <= mesh.faces.max() < len(mesh.vertices):
-            raise InputError("a face uses a vertex that the file does not have.")
-        good, meshes[mesh] = np.isfinite(mesh.vertices).all(1), mesh
-        if not good.all():
-            skipped += int((~good).sum())
-            faces = (np.cumsum(good) - 1)[mesh.faces[good[mesh.faces].all(1)]]
-            meshes[mesh] = replace(mesh, vertices=mesh.vertices[good], faces=faces, uvs=None)
-    if not all(np.isfinite(part.pose).all() for part in scene.parts):
-        raise InputError("an object's transform is not a number.")
-    parts = tuple(replace(part, mesh=meshes[part.mesh]) for part in scene.parts if len(meshes[part.mesh].faces))
-    layout = scene.layout
-    if not (parts or len(scene.points) or layout.walls or layout.blocks or layout.rooms):
-        raise InputError("all its points are NaN or infinite." if skipped else "it holds no points, faces or walls.")
-    notes = (f"Skipped {skipped:,} points that are NaN or infinite.",) if skipped else ()
-    return replace(scene, parts=parts, notes=scene.notes + notes)
 
 
 def write(scene: Scene, path: str | Path, ceilings: bool = False) -> None:

@@ -1,17 +1,41 @@
-"""Makes a layout from a file fit to use."""
+"""Makes what a file holds fit to use."""
 
 from dataclasses import replace
 
 import numpy as np
-import shapely
 
 from ..core.errors import InputError
-from ..core.layout import KINDS, Layout, Room, Wall
-from ..rooms import enclosed, make_rooms
-from .limits import FARTHEST, LONGEST, MOST_PRIMITIVES
-from .storeys import storeys
+from ..core.layout import KINDS, Layout
+from ..core.scene import Scene
+from .limits import FARTHEST, LONGEST, MOST_PRIMITIVES, check_count
 
-WIDEST_GAP = 0.1  # m, between two walls that still close a room
+
+def finite(scene: Scene) -> Scene:
+    """The scene without its NaN and infinite points, and without the faces that use one."""
+    check_count(len(scene.points))
+    skipped, meshes = 0, {}
+    if not np.isfinite(scene.points).all():
+        good = np.isfinite(scene.points).all(1)
+        skipped += int((~good).sum())
+        scene = replace(
+            scene, points=scene.points[good], colours=None if scene.colours is None else scene.colours[good]
+        )
+    for mesh in {part.mesh for part in scene.parts}:
+        if mesh.faces.size and not 0 <= mesh.faces.min() <= mesh.faces.max() < len(mesh.vertices):
+            raise InputError("a face uses a vertex that the file does not have.")
+        good, meshes[mesh] = np.isfinite(mesh.vertices).all(1), mesh
+        if not good.all():
+            skipped += int((~good).sum())
+            faces = (np.cumsum(good) - 1)[mesh.faces[good[mesh.faces].all(1)]]
+            meshes[mesh] = replace(mesh, vertices=mesh.vertices[good], faces=faces, uvs=None)
+    if not all(np.isfinite(part.pose).all() for part in scene.parts):
+        raise InputError("an object's transform is not a number.")
+    parts = tuple(replace(part, mesh=meshes[part.mesh]) for part in scene.parts if len(meshes[part.mesh].faces))
+    layout = scene.layout
+    if not (parts or len(scene.points) or layout.walls or layout.blocks or layout.rooms):
+        raise InputError("all its points are NaN or infinite." if skipped else "it holds no points, faces or walls.")
+    notes = (f"Skipped {skipped:,} points that are NaN or infinite.",) if skipped else ()
+    return replace(scene, parts=parts, notes=scene.notes + notes)
 
 
 def checked(layout: Layout) -> Layout:
@@ -49,27 +73,3 @@ def checked(layout: Layout) -> Layout:
         if min(map(len, (room.outline, *room.holes))) < 3:
             raise InputError(f"room {room.id} has fewer than three corners.")
     return layout
-
-
-def with_rooms(layout: Layout) -> Layout:
-    """The layout with a room wherever its walls close, for the formats that store no floors."""
-    rooms: list[Room] = []
-    for z, storey in storeys(layout):
-        if walls := [wall for wall in storey.walls if wall.length > 0]:
-            rooms += make_rooms(enclosed(walls, _bridges(walls)), walls, z, max(wall.height for wall in walls))
-    return replace(layout, rooms=tuple(replace(room, id=index) for index, room in enumerate(rooms)))
-
-
-def _bridges(walls: list[Wall]) -> list[shapely.LineString]:
-    """Short lines from wall ends to the walls beside them: other tools end a wall at a face, not a centre line."""
-    corners = np.array([[wall.a, wall.b] for wall in walls])
-    lines, ends = shapely.linestrings(corners), shapely.points(corners.reshape(-1, 2))
-    half = np.array([wall.thickness for wall in walls]) / 2
-    end, other = shapely.STRtree(lines).query(ends, "dwithin", 2 * half.max() + WIDEST_GAP)
-    gap = shapely.distance(ends[end], lines[other])
-    loose = (gap > 1e-3) & (gap < half[end // 2] + half[other] + WIDEST_GAP)
-    start, stop = (
-        shapely.get_coordinates(shapely.shortest_line(ends[end], lines[other])[loose]).reshape(-1, 2, 2).swapaxes(0, 1)
-    )
-    overshoot = (stop - start) * (0.005 / gap[loose, None])
-    return list(shapely.linestrings(np.stack([start, stop + overshoot], 1)))

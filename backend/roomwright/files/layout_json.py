@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 
 from ..core.errors import InputError
-from ..core.messages import layout_from, layout_record
+from ..core.records import layout_from, layout_record
 from ..core.scene import Scene
-from .checks import checked, with_rooms
+from .checks import checked
+from .floors import with_rooms
 
 FORMAT, VERSION = "roomwright-layout", 1
 

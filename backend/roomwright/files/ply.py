@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -53,14 +55,14 @@ def _elements(path: Path) -> tuple[np.ndarray, np.ndarray]:
         if error.element.name != "face":
             raise
         ply = PlyData.read(path)
-    lists = [ply["face"][name] for name in FACE_LISTS if "face" in ply and name in ply["face"]]
-    return ply["vertex"].data, _triangles(lists[0] if lists else np.empty((0, 3)))
+    faces = next((ply["face"][name] for name in FACE_LISTS if "face" in ply and name in ply["face"]), np.empty((0, 3)))
+    return ply["vertex"].data, _fans(faces) if faces.dtype == object else np.array(faces, np.int64)
 
 
 def _text_elements(path: Path, header: bytes, counts: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """plyfile reads only the header here: it takes a minute for the rows that numpy reads in a second."""
     empty = re.sub(rb"(?m)^(element \S+ +)\d+", rb"\g<1>0", header.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b""))
-    vertex, faces = np.empty(0), np.empty((0, 3))
+    vertex, polygons = np.empty(0), []
     with path.open(encoding="latin-1") as file:
         rows = (line for line in file if line.strip())
         next(line for line in rows if line.strip() == "end_header")
@@ -68,23 +70,21 @@ def _text_elements(path: Path, header: bytes, counts: list[int]) -> tuple[np.nda
             if element.name == "vertex" and count:
                 # Doubles, since text holds survey coordinates whatever type the header names.
                 fields = [(p.name, float if p.name in "xyz" else p.val_dtype) for p in element.properties]
-                found = vertex = np.loadtxt(rows, dtype=fields, max_rows=count, ndmin=1)
+                vertex = np.loadtxt(rows, dtype=fields, max_rows=count, ndmin=1)
+                found = len(vertex)
             else:
-                found = np.array([line.split() for _, line in zip(range(count), rows, strict=False)] + [None], object)[
-                    :-1
-                ]
-            if len(found) < count:
-                raise InputError(f"it is cut off after {len(found):,} of its {count:,} {element.name} rows.")
-            if element.name == "face":
-                faces = np.array([[int(i) for i in row[1 : 1 + int(row[0])]] for row in found] + [None], object)[:-1]
-    return vertex, _triangles(faces)
+                cells = [line.split() for line in islice(rows, count)]
+                found = len(cells)
+            if found < count:
+                raise InputError(f"it is cut off after {found:,} of its {count:,} {element.name} rows.")
+            if element.name == "face" and count:
+                polygons = [[int(i) for i in row[1 : 1 + int(row[0])]] for row in cells]
+    return vertex, _fans(polygons)
 
 
-def _triangles(polygons: np.ndarray) -> np.ndarray:
-    if polygons.dtype == object:
-        fans = [(face[0], face[i], face[i + 1]) for face in polygons for i in range(1, len(face) - 1)]
-        polygons = np.array(fans).reshape(-1, 3)
-    return np.array(polygons, np.int64)
+def _fans(polygons: Iterable[Sequence[int]]) -> np.ndarray:
+    fans = [(face[0], face[i], face[i + 1]) for face in polygons for i in range(1, len(face) - 1)]
+    return np.array(fans, np.int64).reshape(-1, 3)
 
 
 def write(scene: Scene, path: Path) -> None:

@@ -8,7 +8,8 @@ from ..core.blocks import kind_of
 from ..core.errors import InputError
 from ..core.layout import KINDS, Block, Layout, Opening, Wall
 from ..core.scene import Scene
-from .checks import checked, with_rooms
+from .checks import checked
+from .floors import with_rooms
 
 POSITION = ("position_x", "position_y", "position_z")
 OPENING = ("wall0_id", *POSITION, "width", "height")
