@@ -2,6 +2,9 @@
 
 It runs in the bpy wheel, and calls the tick that the window's timer calls. The dependency graph update that Blender
 runs after a tick is timed too. Drawing is left out. `--cpu-time` counts CPU time, for a machine that is busy.
+
+The wheel has no event loop to empty Blender's queue of notifications, and deleting an object searches that queue. So
+the last tick of a re-roll, which deletes the old draft, takes longer here than in a window.
 """
 
 import json
@@ -52,13 +55,17 @@ def cancel_seconds(bpy: Any, jobs: Any, after: float) -> float:
     return time.perf_counter() - started
 
 
-def measure(bpy: Any) -> dict[str, float]:
+def measure(bpy: Any, folder: Path) -> dict[str, float]:
     jobs = sys.modules[f"{EXTENSION}.link.jobs"]
-    ticks, rerolls, clicks, drags = [], [], [], []
+    ticks, rerolls, clicks, drags, floors = [], [], [], [], []
     for seed in SEEDS:
         bpy.ops.wm.read_homefile(use_empty=True)
         bpy.ops.roomwright.extend(region=REGION, seed=2 * seed, wait=False)
         ticks += ticks_of_job(bpy, jobs)
+        # Loading a file empties the queue of notifications.
+        bpy.ops.wm.save_as_mainfile(filepath=str(folder / "draft.blend"))
+        bpy.ops.wm.open_mainfile(filepath=str(folder / "draft.blend"))
+        floors.append(held(bpy, lambda: bpy.context.scene.collection.objects.link(bpy.data.objects.new("empty", None))))
         clicks.append(held(bpy, lambda: bpy.ops.roomwright.reroll(wait=False)))
         rerolls += ticks_of_job(bpy, jobs)
         wall = bpy.data.collections["Extension"].objects[0]
@@ -69,6 +76,7 @@ def measure(bpy: Any) -> dict[str, float]:
         "longest_tick_with_update_ms": np.max(ticks, axis=0)[1],
         "longest_reroll_tick_ms": np.max(rerolls, axis=0)[0],
         "longest_reroll_tick_with_update_ms": np.max(rerolls, axis=0)[1],
+        "update_after_adding_any_object_ms": np.median(floors, axis=0)[1],
         "reroll_click_ms": np.max(clicks, axis=0)[1],
         "wall_drag_step_ms": np.median(drags, axis=0)[1],
         "slowest_cancel_s": max(cancel_seconds(bpy, jobs, after) for after in (0.3, 1.0, 3.0, 8.0)),
@@ -77,4 +85,4 @@ def measure(bpy: Any) -> dict[str, float]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, blender_with(build_zip(Path(folder), wheel=False)) as blender:
-        print(json.dumps({name: round(value, 2) for name, value in measure(blender).items()}, indent=2))
+        print(json.dumps({name: round(value, 2) for name, value in measure(blender, Path(folder)).items()}, indent=2))

@@ -3,7 +3,7 @@
 import bpy
 
 from .link import installing, jobs, preferences
-from .operators import blocks, exchange, extend, openings, styles
+from .operators import blocks, exchange, extend, openings, refine, running, styles
 from .scene import properties, rebuilding
 from .ui import gizmos, overlay, panels, region
 
@@ -13,8 +13,10 @@ MODULES = (
     preferences,
     installing,
     jobs,
+    running,
     exchange,
     extend,
+    refine,
     blocks,
     openings,
     styles,

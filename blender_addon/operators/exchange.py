@@ -14,8 +14,9 @@ from ..core.layout import Layout
 from ..core.messages import Message
 from ..core.scene import Scene
 from ..link import jobs
-from ..scene import arrival, reading
+from ..scene import arrival, reading, scans
 from ..scene.objects import role
+from .running import JobOperator
 
 SCANS = ".ply .glb .gltf .obj .stl .las .laz .e57 .pcd .pts .ptx .xyz .csv .tsv .asc"
 LAYOUTS = ".txt .json"
@@ -45,13 +46,13 @@ def _arrive(name: str, sources: list[str], answer: Message) -> jobs.Steps:
         yield from arrival.build_meshes([], collection)
         yield from arrival.add_furniture(result, collection)
         if len(result.points):
-            arrival.add_scan(result, collection).roomwright.source = "\n".join(sources)
+            scans.add_scan(result, collection).roomwright.source = "\n".join(sources)
             yield
         bpy.context.scene.roomwright.offset = answer.fields["offset"]
         arrival.enter(collection)
 
 
-class Parse(jobs.JobOperator, bpy.types.Operator):
+class Parse(JobOperator, bpy.types.Operator):
     """Turn a scan into editable walls, doors, windows and floors, or open a SceneScript, SpatialLM or JSON layout"""
 
     bl_idname = "roomwright.parse"
@@ -131,7 +132,7 @@ def _save(path: Path, answer: Message) -> jobs.Steps:
     yield
 
 
-class Export(jobs.JobOperator, bpy.types.Operator):
+class Export(JobOperator, bpy.types.Operator):
     """Write the visible walls, openings, rooms and furniture, as edited, in metres and at their survey position"""
 
     bl_idname = "roomwright.export"

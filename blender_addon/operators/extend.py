@@ -18,6 +18,7 @@ from ..link import jobs, preferences
 from ..scene import arrival, drafts, objects, reading, rebuilding
 from ..scene.objects import role
 from ..scene.properties import ExtendOptions
+from .running import JobOperator, idle
 
 REACH = 12.0  # m around the region, in which the artist's meshes are sent
 SORTS = ("walls", "openings", "blocks", "rooms")
@@ -80,7 +81,7 @@ def _arrive(clearing: Clearing, again: bool, answer: Message) -> jobs.Steps:
         arrival.enter(collection)
 
 
-class Extending(jobs.JobOperator):
+class Extending(JobOperator):
     def extension(self, context: bpy.types.Context, again: bool) -> jobs.Job:
         settings = context.scene.roomwright.extend
         region = reading.region_of(settings)
@@ -130,7 +131,7 @@ def _has_draft(operator: Any, context: bpy.types.Context) -> bool:
     if not context.scene.roomwright.extend.draft:
         operator.poll_message_set("Extend a region first")
         return False
-    return jobs.idle(operator, context)
+    return idle(operator, context)
 
 
 class Reroll(Extending, bpy.types.Operator):

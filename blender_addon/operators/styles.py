@@ -10,6 +10,7 @@ from ..core.messages import Message
 from ..core.scene import Scene
 from ..link import jobs, preferences
 from ..scene import reading
+from .running import JobOperator
 
 
 def _arrive(answer: Message) -> jobs.Steps:
@@ -18,7 +19,7 @@ def _arrive(answer: Message) -> jobs.Steps:
     yield
 
 
-class TrainStyle(jobs.JobOperator, bpy.types.Operator):
+class TrainStyle(JobOperator, bpy.types.Operator):
     """Teach the model the look of a collection's meshes. Training the same name again goes on where it stopped"""
 
     bl_idname = "roomwright.train_style"

@@ -8,6 +8,7 @@ from bpy.types import Context, Object, UILayout
 
 from ..core.errors import InputError
 from ..link import installing, jobs, preferences
+from ..operators.running import draw_progress
 from ..scene import objects
 from ..scene.objects import FRONTS, OPENINGS, role
 from . import handles, region
@@ -58,7 +59,7 @@ class ROOMWRIGHT_PT_parse(Sidebar, bpy.types.Panel):
         layout.operator("roomwright.export", text="Export Layout...", icon="EXPORT")
         if any(settings.offset):
             _fields(layout, settings, "offset")
-        jobs.draw_progress(layout)
+        draw_progress(layout)
         if settings.notes and not jobs.current:
             _paragraph(context, layout.box(), settings.notes)
 

@@ -18,6 +18,7 @@ from ..core.layout import Block, Layout, Opening, Region, Wall, upright_pose
 from ..core.meshes import block_mesh
 from ..core.scene import Part, Report, Scene, silent
 from ..parsing import job as parsing
+from ..refining import job as refining
 from . import building, flaws, furniture, repair, windows
 from .borders import Borders
 from .context import Context, survey
@@ -47,13 +48,12 @@ def warm(style: str = "") -> None:
         from ..freeform import job as freeform
 
         return freeform.warm(style)
-    from ..refining import job as refining
 
     _first_passes(
         storage.ready(Planner, storage.shipped("plan")), storage.ready(Furnisher, storage.shipped("furnisher"))
     )
     parsing.warm()
-    refining.warm()
+    refining.warm_pieces(storage.shipped("piece"))
 
 
 @lru_cache(maxsize=1)
@@ -244,9 +244,7 @@ def _markers(context: Context, doors: list[Opening]) -> tuple[Part, ...]:
 
 
 def _detail(layout: Layout, seed: int, triangles: int | None, progress: Progress) -> tuple[Part, ...]:
-    from ..refining.job import refine
-
     def relay(share: float, stage: str, preview: Scene | None) -> None:
         progress.report(progress.ends[1] + (1 - progress.ends[1]) * share, stage, None)
 
-    return refine(Scene(layout), seed, "", triangles, report=relay).parts
+    return refining.refine(Scene(layout), seed, "", triangles, report=relay).parts

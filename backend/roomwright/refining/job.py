@@ -42,8 +42,12 @@ def warm(style: str = "") -> None:
     from ..freeform import job as freeform
 
     if path := weights(style):
-        sampling.first_pass(storage.ready(PieceTree, path))
+        warm_pieces(path)
     freeform.warm("" if path else style)
+
+
+def warm_pieces(path: Path) -> None:
+    sampling.first_pass(storage.ready(PieceTree, path))
 
 
 def refine(

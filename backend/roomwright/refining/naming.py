@@ -77,7 +77,11 @@ def named(around: Surroundings, report: Report = silent) -> tuple[Block, ...]:
             odds = alone[i] + (_odds_in_company(around.blocks[i], near) if number else 0)
             kind, quarters = divmod(int(odds.argmax()), 4)
             blocks[i] = turned(around.blocks[i], KINDS[kind], quarters)
-    # A stove has the size of the units beside it, so a kitchen without one gives up its likeliest unit.
+    return _with_stoves(blocks, around, alone)
+
+
+def _with_stoves(blocks: list[Block], around: Surroundings, alone: dict[int, np.ndarray]) -> tuple[Block, ...]:
+    """A stove has the size of the units beside it, so a kitchen without one gives up its likeliest unnamed unit."""
     for i, block in enumerate(blocks):
         kitchen = around.neighbours[i] if block.kind == "fridge" else []
         units = [j for j in kitchen if j in alone and blocks[j].kind == "cabinet"]

@@ -82,17 +82,12 @@ class Surroundings:
     def rooms(self) -> list[int]:
         """A number for each block's room, from 0: the layout's room where it has one, or else by line of sight."""
         floors = Nearby(((i, room), room.outline, 0.0) for i, room in enumerate(self.scene.layout.rooms))
-        found = [
-            next(
-                (
-                    i
-                    for i, room in floors.at((x, y))
-                    if -0.3 < z - room.z < room.height - 0.3 and encloses(room, (x, y))
-                ),
-                -1,
-            )
-            for x, y, z in self.bases.tolist()
-        ]
+
+        def room_at(x: float, y: float, z: float) -> int:
+            level = ((i, room) for i, room in floors.at((x, y)) if -0.3 < z - room.z < room.height - 0.3)
+            return next((i for i, room in level if encloses(room, (x, y))), -1)
+
+        found = [room_at(*base) for base in self.bases.tolist()]
         if min(found) < 0:
             pairs = [(i, j) for i, near in enumerate(self.neighbours) for j in near if found[i] == found[j] == -1]
             ends = np.array(pairs, int).reshape(-1, 2).T

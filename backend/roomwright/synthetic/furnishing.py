@@ -32,21 +32,14 @@ WALL_GAP = 0.025  # clears a skirting board
 
 def furnish(layout: Layout, rng: Generator, density: float = 1.0) -> Layout:
     """The same layout with blocks in its rooms."""
+    gaps, purposes = gaps_of(layout), {room.purpose for room in layout.rooms}
+    brief = Brief(density, "kitchen" not in purposes and "office" not in purposes, "office" in purposes)
     blocks: list[Block] = []
-    for room, arranger in zip(layout.rooms, arrange(layout, rng, density), strict=True):
+    for room in layout.rooms:
+        arranger = Arranger(Space.of(room, layout, gaps), rng, brief)
+        arranger.fill()
         blocks += arranger.space.blocks(room.z, len(blocks))
     return replace(layout, blocks=tuple(blocks))
-
-
-def arrange(layout: Layout, rng: Generator, density: float) -> list["Arranger"]:
-    """Each room of the layout, furnished."""
-    gaps = gaps_of(layout)
-    purposes = {room.purpose for room in layout.rooms}
-    brief = Brief(density, "kitchen" not in purposes and "office" not in purposes, "office" in purposes)
-    arrangers = [Arranger(Space.of(room, layout, gaps), rng, brief) for room in layout.rooms]
-    for arranger in arrangers:
-        arranger.fill()
-    return arrangers
 
 
 class Arranger:
@@ -62,7 +55,7 @@ class Arranger:
         purpose = self.space.purpose
         if self.density <= 0 or purpose not in COVER or not len(self.walls):
             return
-        getattr(self, f"_{purpose}", lambda: None)()
+        getattr(self, f"_{purpose}", lambda: None)()  # what the room must hold: `_bedroom`, `_kitchen` and so on
         extras = EXTRAS[purpose]
         order = np.argsort(np.arange(len(extras)) + self.rng.normal(0, 1.5, len(extras)))
         for index in np.tile(order, 1 + int(self.space.area * self.density / 25)):
