@@ -1,9 +1,11 @@
-"""The quality of Extend. `scores` needs the test data and scorer of ../shared; `rooms` and `pictures` need nothing."""
+"""The quality of Extend. `scores` and `large` need ../shared, for its test data and its scorer."""
 
 import json
 import runpy
 import tempfile
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,8 @@ from roomwright.core.layout import Layout, Region
 from roomwright.core.meshes import layout_parts
 from roomwright.core.reroll import clear
 from roomwright.core.scene import Scene
+from roomwright.extending.shapes import bodies, pieces
+from roomwright.extending.vacancies import open_leaves
 from roomwright.refining.job import refine
 from roomwright.rooms import floor_shape
 from roomwright.synthetic.furnishing import furnish
@@ -28,6 +32,10 @@ NEEDS |= {"study": "desk", "office": "desk", "meeting": "table"}
 app = typer.Typer(help=__doc__)
 
 
+def scorer() -> Callable[..., dict[str, float]]:
+    return runpy.run_path(str(SHARED / "tools" / "score_scene.py"))["measure"]
+
+
 def show(name: str, rows: list[dict[str, float]]) -> None:
     print(name, json.dumps({key: round(float(np.mean([row[key] for row in rows])), 3) for key in rows[0]}), flush=True)
 
@@ -35,7 +43,7 @@ def show(name: str, rows: list[dict[str, float]]) -> None:
 @app.command()
 def scores(seeds: int = 5, level: str = "detail", homes: bool = True, nothing: bool = True) -> None:
     """Means by score_scene.py, for each test home and for 20 x 14 m from nothing."""
-    measure = runpy.run_path(str(SHARED / "tools" / "score_scene.py"))["measure"]
+    measure = scorer()
     with tempfile.TemporaryDirectory() as folder:
         out, every = Path(folder) / "new.ply", []
 
@@ -51,6 +59,26 @@ def scores(seeds: int = 5, level: str = "detail", homes: bool = True, nothing: b
             show("all homes", every)
         if nothing:
             show("20 x 14 m", [scored(None, "0,0,20,14", seed) for seed in range(seeds)])
+
+
+@app.command()
+def large(width: float = 90, depth: float = 45, seed: int = 0, style: str = "home") -> None:
+    """One large building: its scores, and how many of its rooms a person 45 cm wide cannot reach."""
+    with tempfile.TemporaryDirectory() as folder:
+        result = roomwright.extend(None, (0, 0, width, depth), Path(folder) / "new.ply", seed=seed, style=style)
+        figures = scorer()("rooms", Path(folder) / "new.ply", f"0,0,{width},{depth}")
+    show(f"{width:g} x {depth:g} m", [result.stats | figures | {"unreached_rooms": unreached(result.layout)}])
+
+
+def unreached(layout: Layout) -> int:
+    """From the exact shapes. The scorer's points thin out in a large building, and leave holes in its floors."""
+    walls, floors = {wall.id: wall for wall in layout.walls}, [floor_shape(room) for room in layout.rooms]
+    doors = [(walls[opening.wall], opening) for opening in layout.openings if opening.kind == "door"]
+    ways = [replace(w, a=w.at(o.along - o.width / 2 + 0.03), b=w.at(o.along + o.width / 2 - 0.03)) for w, o in doors]
+    solid = shapely.union_all(bodies(layout.walls)) - shapely.union_all(bodies(ways, 0.01))
+    things = [solid, *open_leaves(layout).geometries, *(shapely.Polygon(block.corners) for block in layout.blocks)]
+    free = (shapely.union_all(floors).buffer(0.01) - shapely.union_all(things)).buffer(-0.225)
+    return int((~shapely.intersects(max(pieces(free), key=lambda part: part.area), floors)).sum())
 
 
 @app.command()
@@ -80,9 +108,8 @@ def draw(folder: Path = Path("docs/images")) -> None:
     old = Scene(parts=layout_parts(half, blocks=False) + refine(Scene(half)).parts)
     grown = [roomwright.extend(old, (6, -0.4, 13, 8.4), seed=seed) for seed in range(3)]
     scenes = [old.parts, *(old.parts + pictures.visible_parts(new) for new in grown)]
-    pictures.sheet([pictures.render(parts, "above", (560, 360)) for parts in scenes], 2).save(
-        folder / "extend-half.jpg", quality=85
-    )
+    views = [pictures.render(parts, "above", (560, 360)) for parts in scenes]
+    pictures.sheet(views, 2).save(folder / "extend-half.jpg", quality=85)
 
 
 def from_a_corner(scene: Scene) -> "pictures.Image.Image":

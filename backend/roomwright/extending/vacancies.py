@@ -28,7 +28,7 @@ def find_spaces(context: Context, built: Layout, old_rooms: Sequence[OldRoom], t
     height = min((room.height for room in built.rooms), default=max((wall.height for wall in walls), default=2.5))
 
     ours = tuple(wall for wall in walls if wall.id >= 0)
-    leaves = _leaves(replace(built, walls=ours, openings=built.openings + context.openings))
+    leaves = open_leaves(replace(built, walls=ours, openings=built.openings + context.openings))
     spaces = []
     for floor, purpose in _floors(context, built, old_rooms, walls, lines):
         tick()
@@ -79,7 +79,7 @@ def _floors(
             yield room.shape, room.purpose
 
 
-def _leaves(layout: Layout) -> shapely.STRtree:
+def open_leaves(layout: Layout) -> shapely.STRtree:
     """The footprints of the doors' leaves, as they stand open in the empty rooms."""
     walls, swings, leaves = {wall.id: wall for wall in layout.walls}, door_swings(layout), []
     for door in (opening for opening in layout.openings if opening.id in swings and opening.wall in walls):
