@@ -43,7 +43,7 @@ def add_structure(new: Layout, old: Layout, walls: dict[int, Object], collection
         if wall.length > 1e-3:
             walls[wall.id] = editing.new_wall(wall, collection)
         yield
-    both = Layout(old.walls + new.walls, (), old.blocks + new.blocks, old.rooms + new.rooms)
+    both = Layout(old.walls + new.walls, old.openings + new.openings, old.blocks + new.blocks, old.rooms + new.rooms)
     choose, hosts = swing_chooser(both), {wall.id: wall for wall in both.walls}
     for opening in new.openings:
         yield

@@ -134,6 +134,13 @@ def test_a_leaf_avoids_furniture():
     assert not shadow(leaf).intersects(shapely.Polygon(block.corners))
 
 
+def test_a_leaf_does_not_bar_another_doorway():
+    doors = Opening(0, "door", 0, 0.6, 0.0, 0.85, 2.0), Opening(1, "door", 3, 2.4, 0.0, 0.85, 2.0)
+    leaves = solids(Layout(ring(SQUARE), doors, (), (Room(0, SQUARE, 0.0, 2.5, 12.0),)), "door")
+    assert not shadow(leaves[0]).intersects(shapely.box(0, 0.2, 0.6, 1.0))
+    assert not shadow(leaves[1]).intersects(shapely.box(0.2, 0, 1.0, 0.6))
+
+
 def test_every_part_has_a_name_of_its_own_uvs_and_a_colour():
     openings = (Opening(0, "door", 0, 2.0, 0.0, 0.9, 2.0), Opening(1, "window", 1, 1.5, 0.9, 1.2, 1.2))
     layout = Layout(ring(SQUARE), openings, (Block(0, "bed", (2, 2, 0), (1, 2, 0.5)),), (Room(0, SQUARE),))

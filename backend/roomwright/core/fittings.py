@@ -1,7 +1,7 @@
 """What stands in an opening: its frame, and its leaves or glass. The origin is the middle of its lower edge."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ PROUD = 0.012  # how far it stands out of the wall
 SASH = 0.045
 LEAF = 0.04
 WIDEST_LEAF = 1.25  # a wider door has two leaves, and one over twice this has none
+DOORWAY = 0.6  # the depth before a door that other doors' leaves keep out of
 WIDEST_PANE = 0.95
 SQUARE, FOLDED = 90.0, 172.0  # degrees
 
@@ -93,14 +94,24 @@ def door_swings(layout: Layout) -> dict[int, Swing]:
     return {door.id: choose(door, walls[door.wall]) for door in doors}
 
 
+def _doorways(layout: Layout) -> Iterator[tuple[Opening, Wall]]:
+    """Each door, and the way through it as a thick wall."""
+    walls = {wall.id: wall for wall in layout.walls}
+    for door in (opening for opening in layout.openings if opening.kind == "door" and opening.wall in walls):
+        wall = walls[door.wall]
+        a, b = (wall.at(door.along + side * door.width / 2) for side in (-1, 1))
+        yield door, Wall(-1, a, b, wall.z + door.sill, door.height, wall.thickness + 2 * DOORWAY)
+
+
 def swing_chooser(layout: Layout) -> Callable[[Opening, Wall], Swing]:
-    """Doors open into a room, not a hall or a closet, against the nearer corner, clear of walls and furniture."""
+    """Doors open into a room, not a hall or a closet, against the nearer corner, clear of all else."""
     solids = list(layout.walls)
     for block in layout.blocks:  # a block is in the way as a thick wall is
         (x, y, z), (width, depth, height) = block.base, block.size
         dx, dy = math.cos(block.angle) * width / 2, math.sin(block.angle) * width / 2
         solids.append(Wall(-1, (x - dx, y - dy), (x + dx, y + dy), z, height, depth))
     obstacles = Nearby((solid, (solid.a, solid.b), solid.thickness / 2 + LEAF) for solid in solids)
+    doorways = Nearby(((door, way), (way.a, way.b), way.thickness / 2 + LEAF) for door, way in _doorways(layout))
     rooms = Nearby((room, room.outline, 0.0) for room in layout.rooms if room.outline)
 
     def choose(door: Opening, wall: Wall) -> Swing:
@@ -116,8 +127,9 @@ def swing_chooser(layout: Layout) -> Callable[[Opening, Wall], Swing]:
                     return (room.purpose == "hall" or room.area < 3) + min(room.area, 100) / 1000
             return 100.0  # outside: worse than any number of hits
 
-        def blocked(point: Point) -> bool:
-            for solid in obstacles.at(point):
+        def blocked(point: Point, by_leaf: bool) -> bool:
+            ways = [way for other, way in doorways.at(point) if other != door] if by_leaf else []
+            for solid in obstacles.at(point) + ways:
                 if solid is not wall and solid.z < z + door.height - 0.1 and solid.z + solid.height > z + 0.1:
                     along, left = wall_coordinates(solid, point)
                     if -LEAF < along < solid.length + LEAF and abs(left) < solid.thickness / 2 + LEAF:
@@ -132,7 +144,7 @@ def swing_chooser(layout: Layout) -> Callable[[Opening, Wall], Swing]:
                 for share in shares:
                     along, left = x + share * reach * math.cos(angle), y + share * reach * math.sin(angle)
                     off_the_wall = not 0 < door.along + along < wall.length
-                    count += (off_the_wall or blocked(world(along, left))) * (3 if share <= 1 else 1)
+                    count += (off_the_wall or blocked(world(along, left), share <= 1)) * (3 if share <= 1 else 1)
             return count
 
         corner = -1 if door.along < wall.length / 2 else 1
