@@ -72,7 +72,7 @@ def _set_back(arm: _Arm, nearby: Nearby[Wall]) -> tuple[float, float]:
         (dx, dy), (along, left) = direction(other), wall_coordinates(other, arm.origin)
         covers = other.z + other.height > top - 0.1
         ends = [_Arm(other, other.a, (dx, dy)), _Arm(other, other.b, (-dx, -dy))]
-        nearest = ends[along > other.length / 2]
+        nearest = ends[1] if along > other.length / 2 else ends[0]
         # Scanned walls and other tools' walls end anywhere within the joint.
         reach = min(max(half, other.thickness / 2), wall.length / 3, other.length / 3) + TOUCH
         if math.dist(nearest.origin, arm.origin) <= reach:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage
@@ -15,31 +14,6 @@ SEARCH = 0.2  # m from where a face is proposed
 TRUST = 0.08  # m: how far the decoder's faces are usually off
 THINNEST, THICKEST = 0.05, 0.6
 BIN = 0.01
-SAG = 0.014  # m
-
-
-def straight_parts(wall: Wall, grid: PointGrid, top: float) -> list[Wall]:
-    """The wall, or where its points bow, chords that stay within SAG of them."""
-    along, left, z = grid.beside(wall, 0.45)
-    chosen = np.flatnonzero((z > 1.0) & (z < top - 0.08) & (np.abs(along / wall.length - 0.5) < 0.45))
-    if wall.length < 1.2 or len(chosen) < 100:
-        return [wall]
-    chosen = chosen[:: len(chosen) // 400 + 1]
-    weight, share = _weights(along[chosen], left[chosen], z[chosen]), 2 * along[chosen] / wall.length - 1
-    tilts, sags = (
-        values.reshape(-1, 1) for values in np.meshgrid(np.linspace(-0.12, 0.12, 9), np.linspace(-0.3, 0.3, 21))
-    )
-    offsets, strength = _profiles(left[chosen] - tilts * share - sags * (1 - share**2), weight, 0.45)
-    sharpness, sags = (strength**2).sum(1), sags[:, 0]
-    best = sharpness.argmax()
-    if sharpness[best] < 1.35 * sharpness[np.abs(sags) < 0.01].max():
-        return [wall]
-    face = offsets[strength[best].argmax()]
-    inner = np.argmax(_open_sides(grid.beside(wall, 1.0), replace(wall, thickness=0.7), 0.0)) * 2 - 1
-    shares = np.linspace(-1, 1, max(2, round(math.sqrt(abs(sags[best]) / SAG))) + 1)
-    lefts = face - inner * wall.thickness / 2 + tilts[best] * shares + sags[best] * (1 - shares**2)
-    points = [wall.at((share + 1) * wall.length / 2, left) for share, left in zip(shares, lefts, strict=True)]
-    return [replace(wall, a=a, b=b) for a, b in pairwise(points)]
 
 
 def fit_wall(wall: Wall, grid: PointGrid, top: float) -> Wall | None:
@@ -56,10 +30,10 @@ def fit_wall(wall: Wall, grid: PointGrid, top: float) -> Wall | None:
     if chosen.sum() < 8:
         return None
     along, left, z = along[chosen] - wall.length / 2, left[chosen], z[chosen]
-    weight = _weights(along, left, z)
+    weight = area_weights(along, left, z)
     slope = _best_slope(wall, along, left, weight)
-    offsets, strength = _profiles(left - slope * along, weight, half + SEARCH)
-    faces = _faces(offsets, strength[0], half, _open_sides(around, wall, slope))
+    offsets, strength = profiles(left - slope * along, weight, half + SEARCH)
+    faces = _faces(offsets, strength[0], half, open_sides(around, wall, slope))
 
     known = [side for side in (0, 1) if faces[side] is not None]
     at, slope, pivot, on_face = _refined(np.array([faces[side] for side in known]), slope, along, left, weight)
@@ -110,7 +84,7 @@ def coverage(wall: Wall, grid: PointGrid, top: float) -> float:
     return float(max(covered.mean(), covered[:, -1].mean() / 2))  # a doorway leaves only its lintel
 
 
-def _weights(along: np.ndarray, left: np.ndarray, z: np.ndarray) -> np.ndarray:
+def area_weights(along: np.ndarray, left: np.ndarray, z: np.ndarray) -> np.ndarray:
     """Makes a face count by its area, not by how near the scanner stood; and most where furniture does not reach."""
     column, layer, row = (((v - v.min()) / step).astype(int) for v, step in ((along, 0.2), (left, 0.04), (z, 0.25)))
     cell = (column * (layer.max() + 1) + layer) * (row.max() + 1) + row
@@ -122,7 +96,7 @@ def _square_slope(wall: Wall) -> float:
     return math.tan(-math.remainder(wall.angle, math.pi / 2))
 
 
-def _profiles(offsets: np.ndarray, weight: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+def profiles(offsets: np.ndarray, weight: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
     """Offsets from the centre line, and how much surface lies at each, for every row of `offsets`."""
     offsets, count = np.atleast_2d(offsets), 2 * math.ceil(reach / BIN) + 11
     bins = (offsets * (1 / BIN) + count / 2).clip(0, count - 1).astype(int)
@@ -137,13 +111,13 @@ def _best_slope(wall: Wall, along: np.ndarray, left: np.ndarray, weight: np.ndar
     slopes = np.append(np.linspace(-most, most, 23), np.clip(square, -most, most))
     few = slice(None, None, len(along) // 1200 + 1)
     sharpness = (
-        _profiles(left[few] - slopes[:, None] * along[few], weight[few], wall.thickness / 2 + SEARCH)[1] ** 2
+        profiles(left[few] - slopes[:, None] * along[few], weight[few], wall.thickness / 2 + SEARCH)[1] ** 2
     ).sum(1)
     sharpness[-1] *= 1.08 if wall.length > 2 else 1.25
     return float(slopes[sharpness.argmax()])
 
 
-def _open_sides(around: np.ndarray, wall: Wall, slope: float) -> np.ndarray:
+def open_sides(around: np.ndarray, wall: Wall, slope: float) -> np.ndarray:
     """How much was scanned in the space to the right and to the left of the wall."""
     along, left, z = around
     off = left - slope * (along - wall.length / 2)
@@ -151,7 +125,7 @@ def _open_sides(around: np.ndarray, wall: Wall, slope: float) -> np.ndarray:
     return np.array([occupied(cells[side * off > wall.thickness / 2 + 0.2], 1) for side in (-1, 1)])
 
 
-def _faces(offsets: np.ndarray, strength: np.ndarray, half: float, open_sides: np.ndarray) -> list[float | None]:
+def _faces(offsets: np.ndarray, strength: np.ndarray, half: float, scanned: np.ndarray) -> list[float | None]:
     """The offsets of the right and the left face. One that was not seen is None."""
     is_peak = strength == ndimage.maximum_filter1d(strength, 5)
     scores = is_peak * strength * np.exp(-0.5 * ((offsets - np.array([[-half], [half]])) / TRUST) ** 2)
@@ -160,8 +134,8 @@ def _faces(offsets: np.ndarray, strength: np.ndarray, half: float, open_sides: n
     right, left = np.unravel_index(pairs.argmax(), pairs.shape)
     weaker, stronger = sorted((strength[right], strength[left]))
     dips = strength[right : left + 1].min(initial=np.inf) < 0.8 * weaker
-    both = open_sides.min() / (open_sides.max() + 1e-9)
+    both = scanned.min() / (scanned.max() + 1e-9)
     if pairs.max() > 0.2 * scores.max() and dips and weaker * min(1, 2.5 * both) > 0.12 * stronger:
         return [float(offsets[right]), float(offsets[left])]
-    side = int(np.argmax(scores.max(1) * (open_sides + 2.0)))
+    side = int(np.argmax(scores.max(1) * (scanned + 2.0)))
     return [float(offsets[scores[side].argmax()]) if side == which else None for which in (0, 1)]

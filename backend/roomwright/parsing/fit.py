@@ -1,6 +1,5 @@
 """From proposals to a layout: walls on their points, corners closed, openings in their walls, and rooms."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +7,10 @@ import numpy as np
 from ..core.layout import Layout, Wall
 from .blocks import settle_blocks
 from .corners import closed, loose_ends, undoubled
-from .faces import coverage, fit_wall, straight_parts
+from .curves import evened, straight_parts
+from .faces import coverage, fit_wall
 from .floors import find_rooms
-from .gaps import behind_cupboards, links, parted, run_on
+from .gaps import behind_cupboards, run_on
 from .openings import place_holes
 from .points import PointGrid
 from .proposals import Proposals
@@ -23,13 +23,11 @@ def fit(proposals: Proposals, grid: PointGrid, top: float, ceiling: bool) -> Lay
     decoded = float(np.median([wall.height for wall in proposals.walls] or [top]))
     height = top if ceiling else max(top, decoded)
 
-    def fitted(walls: Sequence[Wall]) -> list[Wall]:
-        return list(filter(None, (fit_wall(wall, grid, top) for wall in walls)))
-
-    walls = fitted([part for wall in undoubled(proposals.walls) for part in straight_parts(wall, grid, top)])
-    walls = closed([part for wall in undoubled(walls) for part in parted(wall, grid, top)])
-    walls = behind_cupboards(run_on(walls, grid, top), grid)
-    walls = _without_scraps(undoubled(closed(walls + fitted(links(walls, grid, top)))), grid, top)
+    parts = (part for wall in undoubled(proposals.walls) for part in straight_parts(wall, grid, top))
+    walls = closed(undoubled([wall for part in parts if (wall := fit_wall(part, grid, top))]))
+    walls = closed(behind_cupboards(run_on(walls, grid, top), grid))
+    walls = evened(walls, proposals.open_spots, grid, top)
+    walls = _without_scraps(undoubled(closed(walls)), grid, top)
     walls = [replace(wall, id=index, height=height) for index, wall in enumerate(walls)]
     if not walls:
         return Layout()

@@ -1,4 +1,4 @@
-"""Gaps in walls, as the points show them: closes those that the network left, and opens those that it walled up."""
+"""Closes the gaps that the network left in walls, where the points allow it."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from .points import PointGrid, occupied
 
 WIDEST = 1.4  # m
 CUPBOARD = 0.85  # m: a narrower recess in an outer wall is taken for a void inside it
-PASSAGE = 0.55  # m, at least
 STEP = 0.1
 
 
@@ -41,35 +40,6 @@ def behind_cupboards(walls: Sequence[Wall], grid: PointGrid) -> list[Wall]:
             if not grid.beside(gap, 0.5).size:
                 walls[i] = replace(wall, a=wall.at(min(start, 0)), b=wall.at(max(stop, wall.length)))
     return walls
-
-
-def links(walls: Sequence[Wall], grid: PointGrid, top: float) -> list[Wall]:
-    """New walls between loose ends, where the points show one."""
-    near = near_each(walls, WIDEST)
-    tips, found = loose_ends(walls), []
-    for (i, end), tip in list(tips.items()):
-        others = [key for j in near[i] for key in ((j, 0), (j, 1)) if key in tips and (i, end) in tips]
-        for other in sorted(others, key=lambda key: math.dist(tip, tips[key])):
-            link = replace(walls[i], a=tip, b=tips[other])
-            if link.length < WIDEST and _shows_wall(link, grid, top):
-                found.append(link)
-                del tips[i, end], tips[other]
-                break
-    return found
-
-
-def parted(wall: Wall, grid: PointGrid, top: float) -> list[Wall]:
-    """The wall without the stretches where floor and ceiling run through it, and nothing stands."""
-    along, _, z = grid.beside(wall, wall.thickness / 2 + 0.04)
-    standing = np.sort(np.append([0, wall.length], along[(z > 0.2) & (z < top - 0.1)]))
-    ends = [0.0]
-    for at in np.flatnonzero(np.diff(standing) > PASSAGE):
-        start, stop = standing[at : at + 2]
-        between, heights = (values[(along > start) & (along < stop)] for values in (along, z))
-        if all(occupied(between[layer], STEP) * STEP > 0.6 * (stop - start) for layer in (heights < 1, heights > 1)):
-            ends += [start, stop]
-    spans = np.reshape([*ends, wall.length], (-1, 2))
-    return [replace(wall, a=wall.at(start), b=wall.at(stop)) for start, stop in spans if stop - start > 0.2]
 
 
 def _onward(wall: Wall, other: Wall) -> float:

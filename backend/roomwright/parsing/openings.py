@@ -1,7 +1,7 @@
 """Gives each proposed door and window to its wall, so that it lies within it and overlaps no other."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..core.layout import Opening, Wall
@@ -10,25 +10,45 @@ from .edges import measured
 from .glow import glowing_holes
 from .points import PointGrid
 from .proposals import Hole, Proposals
+from .reveals import Elevation, bare_windows, is_imagined, shut_doors
 
 SMALLEST = {"door": 0.45, "window": 0.2}  # m
+SLIT_SILL, SLIT_HEIGHT = 1.22, 0.92  # m: the network sees from above, and misjudges such high, low windows
 MARGIN = 0.02  # m between two openings
 
 
 def place_holes(proposals: Proposals, walls: Sequence[Wall], grid: PointGrid | None) -> list[Opening]:
-    """The maps' openings come first, as they are the more exact. Without `grid`, edges stay as proposed."""
+    """Without `grid`, the openings are only the network's, as it gave them."""
     nearby = Nearby((wall, (wall.a, wall.b), 0.4) for wall in walls)
-    held: dict[int, list[Opening]] = defaultdict(list)
-    for hole in (*glowing_holes(proposals.glow, walls), *proposals.holes):
+    proposed: dict[int, list[Opening]] = defaultdict(list)
+    for hole in (*glowing_holes(proposals.glow, walls), *proposals.holes):  # The maps' are the more exact.
         wall = min(nearby.at(hole.centre), key=lambda wall: _misfit(hole, wall), default=None)
-        if wall is None or _misfit(hole, wall) > 0.3 + hole.width / 4:
-            continue
-        along, sill = float(wall.local(hole.centre)[0]), hole.sill * (hole.kind == "window")
-        proposed = Opening(0, hole.kind, wall.id, along, sill, hole.width, hole.top - sill)
-        if _trimmed(proposed, wall, held[wall.id]):
-            for opening in [proposed] if grid is None else measured(proposed, wall, grid):
-                held[wall.id] += _trimmed(opening, wall, held[wall.id])
-    return [replace(opening, id=i) for i, opening in enumerate(o for wall in walls for o in held[wall.id])]
+        if wall is not None and _misfit(hole, wall) <= 0.3 + hole.width / 4:
+            along, sill = float(wall.local(hole.centre)[0]), hole.sill * (hole.kind == "window")
+            proposed[wall.id].append(Opening(0, hole.kind, wall.id, along, sill, hole.width, hole.top - sill))
+    openings = (opening for wall in walls for opening in _openings(wall, proposed[wall.id], grid))
+    return [replace(opening, id=index) for index, opening in enumerate(openings)]
+
+
+def _openings(wall: Wall, proposed: Sequence[Opening], grid: PointGrid | None) -> list[Opening]:
+    """Those that were proposed and those that only the points show. Of two in one place, the earlier stays."""
+    held: list[Opening] = []
+
+    def hold(openings: Iterable[Opening]) -> None:
+        for opening in openings:
+            held.extend(_trimmed(opening, wall, held))
+
+    if grid is None:
+        hold(proposed)
+        return held
+    view = Elevation.of(wall, grid)
+    bare = bare_windows(wall, view)
+    hold(window for window in bare if window.sill > SLIT_SILL and window.height < SLIT_HEIGHT)
+    for opening in proposed:
+        if _trimmed(opening, wall, held):
+            hold(part for part in measured(opening, wall, grid) if not is_imagined(part, view))
+    hold([*bare, *shut_doors(wall, view)])
+    return held
 
 
 def _misfit(hole: Hole, wall: Wall) -> float:

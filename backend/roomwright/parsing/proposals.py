@@ -44,6 +44,11 @@ class Proposals:
                 holes.append(Hole("door" if command == script.DOOR else "window", (x, y), *rest))
         return cls(tuple(wall for wall in walls if wall.length > 0.1), tuple(holes), tuple(blocks))
 
+    @property
+    def open_spots(self) -> np.ndarray:
+        """(n, 2) cells that are likely within a door or a window."""
+        return self.glow[self.glow[:, 2:4].sum(1) > 0.6, :2]
+
     def __add__(self, other: "Proposals") -> "Proposals":
         glow = np.concatenate([self.glow, other.glow])
         return Proposals(self.walls + other.walls, self.holes + other.holes, self.blocks + other.blocks, glow)

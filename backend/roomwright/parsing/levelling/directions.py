@@ -35,7 +35,8 @@ def main_direction(angles: np.ndarray, weights: np.ndarray | None = None) -> flo
 
 def wall_direction(surfels: Surfels) -> float:
     upright = is_upright(surfels.normals)
-    x, y, _ = surfels.normals[upright].T
+    # Contiguous, since on strided arrays the last bit of numpy 1.26's arctan2 depends on where they lie in memory.
+    x, y, _ = surfels.normals.T.compress(upright, 1)
     return main_direction(np.arctan2(y, x), surfels.areas[upright])
 
 
