@@ -104,6 +104,7 @@ def test_furniture_suits_each_room_and_stands_clear_of_walls(large):
         if room.purpose in needs
     ]
     assert np.mean(suited) >= 0.85
+    assert max(block.size[2] for block in layout.blocks if block.kind in ("chair", "stool", "table")) <= 1.25
     assert all(solid.distance(LineString(b.corners[2:]).centroid) < 0.1 for b in layout.blocks if b.kind == "bed")
 
 

@@ -20,7 +20,7 @@ from roomwright.extending.settling import settled
 from roomwright.extending.shapes import outlines
 from roomwright.extending.site import find_site
 from roomwright.extending.space import overlap
-from roomwright.files.checks import with_rooms
+from roomwright.files.floors import with_rooms
 from roomwright.synthetic.floors import PURPOSES
 from roomwright.training import plan as plan_recipe
 from roomwright.training.pool import on_device, stack

@@ -16,12 +16,13 @@ from roomwright_models.devices import batch_size, batched, inference
 from roomwright_models.furnisher import Furnisher, Rooms
 
 from ..core.layout import KINDS, USUAL_SIZE
+from ..refining.lattice import SIZES
 from . import placing
 from .space import COVER, Brief, Space, overlap
 
 PROPOSALS = 16
 TEMPERATURE = 0.9
-EAGERNESS = 1.2  # times the density is asked of the model, because some of its pieces are refused
+EAGERNESS = (0, 0.5, 1, 2), (0, 0.55, 1.45, 2)  # densities, and those asked of the model: some pieces get refused
 ATTEMPTS = (4, 2)  # for each room, and in a job of more than MANY
 MANY = 100
 BAREST = 0.15  # the share of its floor that even a hall may cover
@@ -33,6 +34,7 @@ MOST_FAILURES = 6  # in a row
 SMALLEST = np.array([USUAL_SIZE[kind][:2] for kind in KINDS]) * [
     [0.25 if kind in ("table", "cabinet") else 0.55] for kind in KINDS
 ]
+TALLEST = [1.25 * max(height for *_, height in SIZES[kind]) for kind in KINDS]  # or a piece is stretched out of shape
 NO_BOX = np.zeros(5, np.float32)
 KITCHEN = ("stove", "washbasin", "fridge", "cabinet")
 # What a room should hold, the most telling first.
@@ -111,7 +113,7 @@ class _Writer:
         anchors = proposals[:, model.ANCHOR]
         boxes, heights = placing.decode(proposals, self.anchors[anchors])
         kinds, groups = np.full(len(boxes), kind - 1), np.where(self.groups[anchors] < 0, number, self.groups[anchors])
-        whole = (boxes[:, 2:4] >= SMALLEST[kind - 1]).all(1)
+        whole = (boxes[:, 2:4] >= SMALLEST[kind - 1]).all(1) & (heights <= TALLEST[kind - 1])
         for i in np.flatnonzero(whole & space.fits(kinds, boxes, heights, groups))[:4]:
             if space.add(kinds[i : i + 1], boxes[i : i + 1], heights[i : i + 1], groups[i]):
                 self.failures[:] = 0
@@ -137,7 +139,7 @@ def furnish(
 ) -> Iterator[Space]:
     """A furnished copy of each space. The device and the size of its batches change nothing but the rounding."""
     device, attempts = next(network.parameters()).device, range(ATTEMPTS[len(spaces) > MANY])
-    briefs = [replace(brief, density=EAGERNESS * brief.density) for brief in briefs]
+    briefs = [replace(brief, density=float(np.interp(brief.density, *EAGERNESS))) for brief in briefs]
 
     def run(numbers: Sequence[int]) -> list[Space]:
         views = {i: placing.View(spaces[i], briefs[i]) for i in numbers}

@@ -28,7 +28,7 @@ FIT = {
 NEIGHBOURHOOD = 9.0  # m between rooms' centres: about one home
 # By style: the rooms in a neighbourhood for each one of a purpose, at least; and the purposes that each should have.
 RARITY: tuple[dict[str, float], ...] = (
-    {"kitchen": 20, "dining": 20, "living": 12, "study": 6, "bathroom": 4, "office": math.inf, "meeting": math.inf},
+    {"kitchen": 20, "dining": 20, "living": 12, "study": 6, "bathroom": 6, "office": math.inf, "meeting": math.inf},
     {"kitchen": 20, "living": 20, "study": 10, "bathroom": 4, "meeting": 4, "bedroom": math.inf, "dining": math.inf},
 )
 NEEDED = (("living", "bedroom", "bathroom"), ("office", "bathroom"))
