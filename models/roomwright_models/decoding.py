@@ -14,11 +14,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from . import script
-from .parser import Encoding, Pair, Parser
+from .parser import HEAD, Encoding, Pair, Parser
 
 MODES = ("ntp", "mtp", "ssd", "cgd", "softmax", "product")
 THRESHOLD = {"cgd": 0.9, "softmax": 0.8, "product": 0.5}
 NO_HINT = script.START  # which no slot allows
+TOKENS_UNWATCHED = 24  # on a CPU, between looks at whether the script goes round in circles
 PASSES_UNWATCHED = 8  # on CUDA, between looks at whether the script has ended
 
 
@@ -53,7 +54,9 @@ def decode(model: Parser, encoding: Encoding, mode: str = "ssd", heads: int | No
         while not over:
             _advance(model, encoding, state, mode, place + count)
             before, (place, _, _, over) = place, state.counters.tolist()
-            over = over or (place // 64 > before // 64 and script.unrepeated(_written(state))[1])
+            over = over or (
+                place // TOKENS_UNWATCHED > before // TOKENS_UNWATCHED and script.unrepeated(_written(state))[1]
+            )
     return script.unrepeated(_written(state))[0], int(state.counters[2])
 
 
@@ -81,11 +84,12 @@ def _advance(model: Parser, encoding: Encoding, state: State, mode: str, span: i
     checked = (model.predict(encoding, hidden, (cos, sin))[0][0] * model.allowed[after]).argmax(-1)
     hints = None
     if mode == "ssd":
-        agreed = script.agree(checked[:-1], block[1:])
+        steers = model.steers[after[:-1]]
+        agreed = script.agree(checked[:-1], block[1:], loosely=~steers)
         kept = agreed.cumprod(0).sum(0, keepdim=True)
         state.written[places + 1] = checked
         # The first head's later tokens are better drafts than any, unless a wrong place or command misled it.
-        misled = (~agreed & model.steers[after[:-1]]).cumsum(0) > 0
+        misled = (~agreed & steers).cumsum(0) > 0
         hints = F.pad(torch.where(misled, NO_HINT, checked[1:]), (0, count), value=NO_HINT)[kept + steps[:-1]]
     else:
         kept = trusted
@@ -119,8 +123,7 @@ def _spell(
     chances = model.predict(encoding, drafts, view)[0][0]
     if hints is not None:
         chances = chances.scatter(1, hints[:, None], 2.0)
-    chances = chances[:, None] * model.allowed  # (draft, slot, token)
-    best = chances.argmax(-1)
+    best = (chances[:, None] * model.masks).argmax(-1)[:, model.mask_of_slot]  # (draft, slot)
     onward = model.following.gather(1, best.T).T
     slot = model.following[slots[0], tokens[0]]
     for row in onward:
@@ -133,7 +136,7 @@ def _spell(
     if mode == "cgd":
         belief = model.confidence(drafts)[0, :, 0].sigmoid()
     else:
-        chances = chances.gather(1, chosen[..., None].expand(-1, 1, script.VOCABULARY))[:, 0]
+        chances = chances * model.allowed[chosen[:, 0]]
         near = script.agree(torch.arange(script.VOCABULARY, device=slot.device), tokens[1][:, None])
         belief = (chances * near).sum(-1) / chances.sum(-1)
         belief = belief.cumprod(0) if mode == "product" else belief
@@ -147,7 +150,7 @@ def _state(model: Parser, count: int) -> State:
         whole.new_zeros(longest),
         whole.new_zeros(count),
         whole.new_zeros(4),
-        model.grid.new_zeros(config.layers, 2, 1, config.width // 32, longest, 32),
+        model.grid.new_zeros(config.layers, 2, 1, config.width // HEAD, longest, HEAD),
         _causal_mask(longest, whole.device),
     )
 

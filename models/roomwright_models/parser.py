@@ -124,6 +124,8 @@ class Parser(nn.Module):
     turns: Tensor
     grid: Tensor
     allowed: Tensor
+    masks: Tensor
+    mask_of_slot: Tensor
     following: Tensor
     back: Tensor
     axis: Tensor
@@ -164,6 +166,8 @@ class Parser(nn.Module):
             "turns": torch.stack([rotary, rotary, still], 1)[:, :, None, None],  # for queries and keys, not values
             "grid": fourier(torch.arange(script.NUMBERS), 64, 8, 1000),
             "allowed": script.ALLOWED.float(),
+            "masks": script.MASKS.float(),
+            "mask_of_slot": script.MASK_OF_SLOT.clone(),
             "following": script.FOLLOWING.clone(),
             "back": script.BACK.clone(),
             "steers": script.STEERS.clone(),

@@ -19,6 +19,7 @@ START, STOP, PART, WALL, DOOR, WINDOW, BOX = range(NUMBERS + KINDS, NUMBERS + KI
 VOCABULARY = 280
 SWEEP = 0.37  # primitives are written in order of x + SWEEP * y, so that no two on one axis tie
 TOLERANCE = 2  # bins within which two numbers agree: the paper's tau
+LOOSENESS = 16  # times as many for a size or an angle, on which little that follows depends
 
 # For each field: its unit, what is added to its count of units, and how many tokens it may take from there.
 _PLACE, _SIZE, _KIND = (BIN, -0.5, NUMBERS), (BIN, 0, 160), (1, FIRST_KIND, KINDS)
@@ -54,14 +55,16 @@ def _grammar() -> tuple[Tensor, Tensor, Tensor]:
 # ALLOWED[slot, token]. FOLLOWING[slot, token] is the next slot. BACK[slot] is how many tokens back the primitive's
 # latest whole point starts, or 0 if it has none yet.
 ALLOWED, FOLLOWING, BACK = _grammar()
+MASKS, MASK_OF_SLOT = ALLOWED.unique(dim=0, return_inverse=True)  # Many slots allow the same tokens.
 # For each slot, 1 if it holds a point's x, 2 if its y, and else 0.
 AXIS = torch.tensor([0] * 3 + [(1 + i % 2) * (f is _PLACE) for fields in FIELDS.values() for i, f in enumerate(fields)])
 STEERS = (AXIS > 0) | (torch.arange(len(AXIS)) <= COMMAND_SLOT)  # the slots that what follows depends on most
 FIRST_BOX_SLOT = int(FOLLOWING[COMMAND_SLOT, BOX])
 
 
-def agree(first: Tensor, second: Tensor) -> Tensor:
-    return (first - second).abs() <= TOLERANCE * (torch.maximum(first, second) < NUMBERS)
+def agree(first: Tensor, second: Tensor, loosely: Tensor | bool = False) -> Tensor:
+    tolerance = TOLERANCE * (1 + (LOOSENESS - 1) * loosely)
+    return (first - second).abs() <= tolerance * (torch.maximum(first, second) < NUMBERS)
 
 
 def tables(device: torch.device) -> Tensor:
