@@ -14,8 +14,9 @@ from roomwright.parsing import job
 from roomwright.parsing.levelling import level
 
 REPEATS = 3  # the fastest counts
-SETTINGS = [("ntp", 1)] + [(mode, heads) for mode in ("mtp", "ssd", "cgd") for heads in (4, 8, 12)]
-SETTINGS += [("softmax", 12), ("product", 12)]
+HEADS = job.warm().config.heads
+SETTINGS = [("ntp", 1)] + [(mode, heads) for mode in ("mtp", "ssd", "cgd") for heads in (*range(4, HEADS, 4), HEADS)]
+SETTINGS += [("softmax", HEADS), ("product", HEADS)]
 
 if __name__ == "__main__":
     cases = read_cases(map(Path, sys.argv[1:])) or careful_cases(4)

@@ -114,3 +114,7 @@ def test_other_peoples_scans(shared_data, cases, least, error_cm):
     )
     assert all(scores[kind] >= least[kind] for kind in least), scores
     assert scores["wall_error_cm"] <= error_cm
+
+
+def test_walls_that_a_headset_meshed_flat_get_no_openings(shared_data):
+    assert [roomwright.parse(f / "scan.ply").layout.openings for f in shared_data.glob("scans/quest_*")] == [(), ()]

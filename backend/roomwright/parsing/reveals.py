@@ -11,6 +11,7 @@ from .points import PointGrid, binned
 STEP = 0.05  # m: the cells in which windows are looked for
 LOWEST_SILL = 0.35  # m
 DOOR_WIDTHS, DOOR_HEIGHT = (0.6, 1.3), 2.05  # m
+FURNITURE = 0.04  # m: what stands this far before a wall is not its door
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def shut_doors(wall: Wall, view: Elevation) -> list[Opening]:
         for (run,) in ndimage.find_objects(ndimage.label(sign * body > max(0.006, 2 * view.noise))[0]):
             start, stop = (column * wall.length / count for column in (run.start, run.stop))
             step = np.median(body[run])
-            if DOOR_WIDTHS[0] < stop - start < DOOR_WIDTHS[1] and step < 0.035:  # Further out stands furniture.
+            if DOOR_WIDTHS[0] < stop - start < DOOR_WIDTHS[1] and step + 2 * view.noise < FURNITURE:
                 foot, lintel = offsets(0.15, 0.6)[run] - step, offsets(DOOR_HEIGHT + 0.15, wall.height - 0.08)[run]
                 if (np.abs([foot, lintel]) < abs(step) / 2).mean(1).min() > 0.6:
                     found.append(Opening(0, "door", wall.id, (start + stop) / 2, 0.0, stop - start, DOOR_HEIGHT))
