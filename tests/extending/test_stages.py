@@ -91,11 +91,11 @@ def test_a_room_that_no_door_leads_to_is_a_flaw():
     assert not cut_off(patch, chosen, 0).any()
 
 
-def doors_of(columns, rows, runs):
+def doors_of(columns, rows, runs, stubs=()):
     """Doors in a grid of halls of 3 x 3 m, after the plan's `runs` of door edges."""
     context = survey(Scene(), Region.between(0, 0, 3 * columns, 3 * rows))
     site, across = find_site(context, ()), [((3 * i, 0), (3 * i, 3 * rows)) for i in range(columns + 1)]
-    lines = across + [((0, 3 * j), (3 * columns, 3 * j)) for j in range(rows + 1)]
+    lines = across + [((0, 3 * j), (3 * columns, 3 * j)) for j in range(rows + 1)] + list(stubs)
     layout = with_rooms(Layout(tuple(Wall(i, *ends) for i, ends in enumerate(lines))))
     borders = Borders(context, layout.walls, [replace(r, purpose="hall") for r in layout.rooms], lambda: None)
     lattice = draw_known(context, site)
@@ -108,6 +108,11 @@ def doors_of(columns, rows, runs):
 def test_a_run_of_door_edges_along_two_rooms_gives_each_a_door():
     doors = doors_of(2, 2, [((2, 3), (4, 3)), ((3, 1), (3, 1.8)), ((1, 0), (1.8, 0))])
     assert (len(doors.borders.made), doors.added) == (4, 0)
+
+
+def test_no_door_opens_into_a_slot_between_two_walls():
+    doors = doors_of(2, 1, [((3, 0.3), (3, 1.1))], stubs=[((3.4, 0), (3.4, 1.4))])
+    assert doors.borders.made[0].along - doors.borders.made[0].width / 2 > 1.4
 
 
 def test_neighbours_that_are_a_long_walk_apart_get_a_door():

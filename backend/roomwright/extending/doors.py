@@ -131,13 +131,16 @@ class Doors:
         return np.sum([self.chances[x + dx, y + dy] for dx in (-2, -1, 0, 1) for dy in (-2, -1, 0, 1)], 0)
 
     def _places(self, border: Border, width: float) -> np.ndarray:
-        """Where a door fits, with nothing standing before it."""
+        """Where a door fits, with no thing and no wall of ours close before it."""
         wall, places, things = border.wall, self.borders.places(border, width), self.borders.context.things
-        if not (len(places) and len(things)):
+        if not len(places):
             return places
         doorway = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * [width / 2, wall.thickness / 2 + 0.6]
         doorways = shapely.polygons((doorway + np.c_[places, 0 * places][:, None]) @ wall.axes + wall.a)
-        return np.delete(places, things.query(doorways, "intersects")[0])
+        place, met = self.borders.solid.query(doorways, "intersects")
+        apart = ~shapely.intersects(self.borders.solid.geometries[met], shapely.LineString([wall.a, wall.b]))
+        ours = np.array([self.borders.walls[i].id >= 0 for i in met], bool)
+        return np.delete(places, np.r_[place[apart & ours], things.query(doorways, "intersects")[0]])
 
     def _roomy(self, border: Border, places: np.ndarray, width: float) -> np.ndarray:
         """Which places are not just round a corner from a door, where one's leaf would bar the other."""
