@@ -18,11 +18,11 @@ import roomwright
 from roomwright import pictures
 from roomwright.core.layout import Region
 from roomwright.core.scene import Part, Scene, merge
-from roomwright.freeform import detailing, job, roots
+from roomwright.freeform import bounds, detailing, job, roots
 from roomwright.freeform.fields import Grid
 from roomwright.synthetic.coarsening import voxel_art
+from roomwright.synthetic.interiors import furnished
 from roomwright.synthetic.plans import make_plan
-from roomwright.training.scene import furnished
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 app = typer.Typer(add_completion=False)
@@ -52,12 +52,13 @@ def samplers(width: float = 12, depth: float = 9, cpu_time: bool = False) -> Non
     """Batched refinement against patch by patch, from the coarse mesh to the finest field."""
     model = job.load("scene")
     mesh, _, grid = job.framed(job.geometry(coarse_home(0, (width, depth))), 0.176)
+    bound = bounds.around(mesh, grid.voxel, 1)
     seconds, clock = {}, time.process_time if cpu_time else time.perf_counter
     for name, batched in (("warm-up", True), ("batched", True), ("patch by patch", False)):
         began = clock()
         with torch.inference_mode():
-            root = roots.refine(model, mesh, grid, 0, lambda share: None, batched)
-            list(detailing.bricks(model, root, grid, 0, lambda share: None, batched))
+            root = roots.refine(model, mesh, grid, bound, 0, lambda share: None, batched)
+            list(detailing.bricks(model, root, grid, 0, lambda share: None, batched, bound))
         seconds[name] = clock() - began
     print(roots.device_of(model), seconds, f"{seconds['patch by patch'] / seconds['batched']:.2f} times faster")
 
@@ -69,10 +70,13 @@ def draw(out: Path = REPOSITORY / "docs" / "images") -> None:
     pair = [pictures.render(scene, size=(480, 360)) for scene in (given, job.refine(given))]
     pictures.sheet(pair, 2, ["given", "refined"]).save(out / "freeform-refine.jpg", quality=85)
 
-    town = job.extend(Scene(), Region.between(0, 0, 70, 70), 0, "city")
-    beside = job.extend(town, Region.between(70, 0, 110, 70), 0, "city")
+    rooms = [pictures.render(job.extend(Scene(), Region((0, 0), (8, 8)), seed), size=(480, 360)) for seed in (0, 1)]
+    pictures.sheet(rooms, 2).save(out / "freeform-scene.jpg", quality=85)
+
+    town = job.extend(Scene(), Region.between(0, 0, 90, 90), 0, "city")
+    beside = job.extend(town, Region.between(90, 0, 150, 90), 0, "city")
     tinted = Scene(parts=(*town.parts, *(Part(part.name, part.mesh, part.pose, "door") for part in beside.parts)))
-    pictures.render(tinted, size=(720, 480)).save(out / "freeform-city.jpg", quality=85)
+    pictures.render(tinted, size=(960, 600)).save(out / "freeform-city.jpg", quality=85)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Sampling a grid of any size with a denoiser that sees one patch: in turn (LT3SD's Eq. 5), or all at once (Eq. 6).
 
-Grids are (1, channels, X, Y, Z).
+Grids are (1, channels, X, Y, Z). From a `start` time below 1, the canvas's state is partly noised and drawn again.
 """
 
 import math
@@ -65,7 +65,12 @@ def waves(windows: Sequence[Window]) -> list[list[Window]]:
 
 
 def in_turn(
-    predict: Predict, canvas: Canvas, batches: Sequence[Sequence[Window]], steps: int, progress: Progress
+    predict: Predict,
+    canvas: Canvas,
+    batches: Sequence[Sequence[Window]],
+    steps: int,
+    progress: Progress,
+    start: float = 1.0,
 ) -> None:
     """Samples each batch to the end, given all that is known by then, and adds it to the canvas."""
 
@@ -76,7 +81,7 @@ def in_turn(
             progress(done)
             return torch.where(patches.known, patches.state, predict(patches, noisy, time))
 
-        return sample(denoise, patches.noise, steps)
+        return sample(denoise, patches.state.lerp(patches.noise, start), steps, start)
 
     for number, batch in enumerate(batches):
         for window, state in _batched(partial(finish, done=number / len(batches)), batch, canvas.state.device):
@@ -84,7 +89,9 @@ def in_turn(
             canvas.known[(..., *window)] = True
 
 
-def together(predict: Predict, canvas: Canvas, windows: Sequence[Window], steps: int, progress: Progress) -> None:
+def together(
+    predict: Predict, canvas: Canvas, windows: Sequence[Window], steps: int, progress: Progress, start: float = 1.0
+) -> None:
     """Samples all patches in step, blending their overlaps after each, and adds them to the canvas.
 
     The processes of a torch.distributed group, which must all hold the same canvas, each take a share of the patches.
@@ -115,7 +122,7 @@ def together(predict: Predict, canvas: Canvas, windows: Sequence[Window], steps:
             distributed.all_reduce(total)
         return torch.where(kept, canvas.state, total.div_(weights))
 
-    canvas.state.copy_(sample(denoise, canvas.noise, steps))
+    canvas.state.copy_(sample(denoise, canvas.state.lerp(canvas.noise, start), steps, start))
     canvas.known.logical_or_(weights > 0)
 
 

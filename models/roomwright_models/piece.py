@@ -168,7 +168,7 @@ class PieceTree(Tree):
         for _ in range(SETTLING_STEPS):
             code = self.root((1 - SETTLING_TIME) * code, time, sort)
         coarse, vector = self.coarse(code, sort), self.sort(sort)
-        latent = samplers.sample(lambda x, time: self.predict(1, x, time, coarse, None, vector), noises[1], steps[1])
+        latent = samplers.sample(lambda x, time: self.predict(1, x, time, coarse, vector), noises[1], steps[1])
         return self.join(1, coarse, latent).clamp(-1, 1)
 
     def root_loss(self, code: Tensor, sort: Tensor) -> Tensor:
@@ -180,7 +180,7 @@ class PieceTree(Tree):
         """Given `coarse` as the root might make it, and judged on the decoded field, this level learns to mend it."""
         latent, time = self.split(1, field)[1], _times(field)
         noisy = samplers.noised(latent.detach(), torch.randn_like(latent), time)
-        guess = self.predict(1, noisy, time, coarse, None, self.sort(sort))
+        guess = self.predict(1, noisy, time, coarse, self.sort(sort))
         # Half of the examples train the codec; the others carry the denoiser's guess through the decoder.
         half = len(field) // 2
         blurred = latent[:half] + LATENT_NOISE * torch.randn_like(latent[:half])

@@ -15,9 +15,9 @@ def noised(clean: Tensor, noise: Tensor, time: Tensor) -> Tensor:
     return torch.lerp(clean, noise, time.view(-1, *[1] * (clean.dim() - 1)))
 
 
-def sample(denoise: Denoise, noise: Tensor, steps: int) -> Tensor:
-    """Euler's method in equal steps. One step gives the mean of all that the model might make."""
-    x = noise
+def sample(denoise: Denoise, noisy: Tensor, steps: int, start: float = 1.0) -> Tensor:
+    """Euler's method in equal steps from the time `start`. One step gives the mean of all that the model might make."""
+    x = noisy
     for left in range(steps, 0, -1):
-        x = torch.lerp(x, denoise(x, x.new_full((len(x),), left / steps)), 1 / left)
+        x = torch.lerp(x, denoise(x, x.new_full((len(x),), start * left / steps)), 1 / left)
     return x

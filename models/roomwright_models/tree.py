@@ -17,14 +17,13 @@ from .unet import UNet, fourier
 
 TIME_WIDTH = 32
 VECTOR_WIDTH = 64
-BRIDGE = 8  # features a cell that a denoiser's flat UNet hands to its solid one
 LATENT_NOISE = 0.12  # the decoder learns to ignore this much, so H may be quantised, or generated a little off
 FIELD_NOISE = 0.1  # likewise for L, at most
 
 
 @dataclass(frozen=True)
 class Level:
-    """One split and its denoiser, which is a flat UNet, a solid UNet, or the first feeding the second.
+    """One split and its denoiser, which is a flat UNet or a solid one.
 
     The flat UNet is 2D and sees the grid's last axis, of `height` cells, as channels: it is cheap and sees far.
     The solid UNet is 3D: it costs more, and does the same thing at every height.
@@ -98,24 +97,36 @@ class Denoiser(nn.Module):
         )
         self.flat = self.solid = None
         if level.flat_widths:
-            outputs = level.height * (BRIDGE if level.solid_widths else channels)
-            self.flat = UNet(
-                level.height * inputs, outputs, level.flat_widths, level.flat_depths, VECTOR_WIDTH, level.attended
-            )
-            inputs += BRIDGE
-        if level.solid_widths:
+            sizes = level.height * inputs, level.height * channels
+            self.flat = UNet(*sizes, level.flat_widths, level.flat_depths, VECTOR_WIDTH, level.attended)
+        elif level.solid_widths:
             self.solid = UNet(inputs, channels, level.solid_widths, level.solid_depths, VECTOR_WIDTH, 0, dims=3)
 
-    def forward(self, noisy: Tensor, time: Tensor, context: Sequence[Tensor], vector: Tensor | None) -> Tensor:
+    def forward(
+        self,
+        noisy: Tensor,
+        time: Tensor,
+        context: Sequence[Tensor],
+        vector: Tensor | None = None,
+        known: Tensor | None = None,
+    ) -> Tensor:
+        """`time` is (batch,), 1 for pure noise. Where the boolean `known` holds, `noisy` is clean already."""
         times = fourier(time, TIME_WIDTH, 0.1, 8)
         vector = self.embed(times if vector is None else torch.cat([times, vector.float()], 1))
         spread = torch.hypot(0.5 * (1 - time), self.noise * time).view(-1, 1, 1, 1, 1)
-        x = torch.cat([noisy / spread, *context], 1)
-        if self.flat is not None:
-            columns = self.flat(x.movedim(1, -1).flatten(3).movedim(-1, 1), vector)
-            seen = columns.movedim(1, -1).unflatten(-1, (x.shape[-1], -1)).movedim(-1, 1)
-            x = seen if self.solid is None else torch.cat([x, seen], 1)
-        return (x if self.solid is None else self.solid(x, vector)).float()
+        grids = noisy / (spread if known is None else torch.where(known, 0.5, spread)), *context
+        x = torch.cat([grid.movedim(1, -1) for grid in grids], -1)
+        if self.solid is not None:
+            return self.solid(x.movedim(-1, 1), vector).float()
+        columns = cast(UNet, self.flat)(x.flatten(3).movedim(-1, 1), vector)
+        return columns.movedim(1, -1).unflatten(-1, (x.shape[3], -1)).movedim(-1, 1).float()
+
+    def errors(self, clean: Tensor, time: Tensor, context: Sequence[Tensor], known: Tensor | None = None) -> Tensor:
+        """Squared, of each cell and channel."""
+        noise = torch.randn(clean.movedim(1, -1).shape, device=clean.device).movedim(-1, 1)
+        noisy = samplers.noised(clean, self.noise * noise, time)
+        noisy = noisy if known is None else torch.where(known, clean, noisy)
+        return (self(noisy, time, context, known=known) - clean).square()
 
 
 class Tree(nn.Module):
@@ -160,77 +171,22 @@ class Tree(nn.Module):
             field = self.join(level, field, state).clamp(-1, 1)
         return field
 
-    def predict(
-        self,
-        level: int,
-        noisy: Tensor,
-        time: Tensor,
-        coarse: Tensor | None = None,
-        given: Tensor | None = None,
-        vector: Tensor | None = None,
-    ) -> Tensor:
-        """The clean state. `time` is (batch,), 1 for pure noise. The root takes no `coarse`."""
-        context = [grid for grid in (coarse if level else None, given) if grid is not None]
-        return self.denoisers[level](noisy, time, context, vector)
-
-    def generate(
-        self,
-        noises: Sequence[Tensor],
-        steps: Sequence[int],
-        given: Sequence[Tensor | None] | None = None,
-        vector: Tensor | None = None,
-    ) -> Tensor:
-        """A field in one patch, from coarse to fine, through as many levels as there are standard normal `noises`."""
-        field = noises[0]
-        for level, noise in enumerate(noises):
-
-            def denoise(noisy: Tensor, time: Tensor, level: int = level, coarse: Tensor = field) -> Tensor:
-                return self.predict(level, noisy, time, coarse, given[level] if given else None, vector).clamp(-1, 1)
-
-            state = samplers.sample(denoise, noise * self.levels[level].noise, steps[level])
-            field = self.join(level, field, state).clamp(-1, 1)
-        return field
-
-    def losses(
-        self,
-        level: int,
-        fine: Tensor,
-        given: Tensor | None = None,
-        vector: Tensor | None = None,
-        known: Tensor | None = None,
-    ) -> dict[str, Tensor]:
-        """The codec's and the denoiser's loss on fields (batch, 1, X, Y, Z) at the level's fine resolution."""
-        flow = self.flow_loss(level, fine, given, vector, known)
-        return {f"codec{level}": self.codec_loss(level, fine), f"flow{level}": flow}
+    def predict(self, level: int, noisy: Tensor, time: Tensor, coarse: Tensor, vector: Tensor | None = None) -> Tensor:
+        """The clean H of a level below the root, given its L."""
+        return self.denoisers[level](noisy, time, [coarse], vector)
 
     def codec_loss(self, level: int, fine: Tensor) -> Tensor:
         codec = cast(Codec, self.codecs[level])
         coarse, latent = codec.encode(fine)
-        restored = codec.decode(_shaken(coarse), latent + LATENT_NOISE * torch.randn_like(latent))
+        restored = codec.decode(shaken(coarse), latent + LATENT_NOISE * torch.randn_like(latent))
         # Overshooting a saturated cell costs nothing, so that empty space decodes to exactly empty.
         miss = torch.where((fine.abs() >= 1) & (restored * fine >= 1), 0, restored - fine)
-        return 0.25 * miss.abs().mean() + 2 * miss.square().mean() + 0.004 * latent.abs().mean()
-
-    def flow_loss(
-        self,
-        level: int,
-        fine: Tensor,
-        given: Tensor | None = None,
-        vector: Tensor | None = None,
-        known: Tensor | None = None,
-    ) -> Tensor:
-        """Where the boolean `known` (batch, 1, *coarse grid) holds, the denoiser sees the clean state."""
-        with torch.no_grad():
-            coarse, clean = self.split(level, fine)
-        time = (1.1 * torch.rand(len(fine), device=fine.device)).clamp(max=1)
-        noisy = samplers.noised(clean, self.levels[level].noise * torch.randn_like(clean), time)
-        if known is not None:
-            noisy = torch.where(known, clean, noisy)
-        error = (self.predict(level, noisy, time, _shaken(coarse) if level else None, given, vector) - clean).square()
-        return error.mean() + (0 if level else error[:, 0].mean())
+        # Each coarse cell is decoded by itself, so without this the field would step where two meet.
+        steps = sum(miss.diff(dim=axis).abs().mean() for axis in (2, 3, 4))
+        return 0.25 * miss.abs().mean() + 2 * miss.square().mean() + 0.2 * steps + 0.004 * latent.abs().mean()
 
 
-def _shaken(coarse: Tensor) -> Tensor:
+def shaken(coarse: Tensor) -> Tensor:
     """L as a level above might get it wrong: a little off, most where there is a surface."""
     amount = FIELD_NOISE * torch.rand(len(coarse), 1, 1, 1, 1, device=coarse.device) ** 2
     return (coarse + amount * (1.3 - coarse.square()) * torch.randn_like(coarse)).clamp(-1, 1)

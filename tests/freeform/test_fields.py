@@ -96,7 +96,7 @@ def test_tiles_that_are_meshed_and_lightened_alone_weld_watertight():
 
 def test_crumbs_and_small_hollows_go_and_rooms_stay():
     cave, bubble = (Mesh(ball(r).vertices + at, ball(r).faces[:, ::-1]) for r, at in ((1, 0), (0.3, 1.2)))
-    kept = surfaces.without_crumbs(merge([ball(3), cave, bubble, ball(0.02)]), 0.05, 1)
+    kept = surfaces.without_crumbs(merge([ball(3), cave, bubble, ball(0.02)]), 0.05, 0.4)
     assert solid(kept).area == pytest.approx(solid(ball(3)).area + solid(cave).area)
 
 

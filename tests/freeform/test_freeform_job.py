@@ -10,9 +10,11 @@ from roomwright.core.errors import Cancelled, InputError
 from roomwright.core.layout import Region, upright_pose
 from roomwright.core.scene import Mesh, Part, Scene, sample_surface
 from roomwright.core.shapes import boxes
-from roomwright.freeform import detailing, job
+from roomwright.evaluation import tree
+from roomwright.freeform import detailing, framing, job, surfaces
 from roomwright.freeform.fields import Grid
 from roomwright.synthetic import coarsening
+from roomwright.synthetic.city import MODULE, make_city
 from roomwright_models import storage
 from roomwright_models.scene import SceneTree
 
@@ -62,6 +64,16 @@ def test_refining_leaves_a_third_of_the_voxel_arts_error(refined):
     assert apart(refined[0], CORNER) < 0.33 * apart(ART, CORNER)
 
 
+def test_a_table_of_cubes_keeps_its_top_and_its_legs():
+    feet = [(x, y) for x in (0.9, 2.1) for y in (0.9, 1.6)]
+    legs = [((x - 0.02, x + 0.02), (y - 0.02, y + 0.02), (0, 0.72)) for x, y in feet]
+    table = boxes([FLOOR, ((0.85, 2.15), (0.85, 1.65), (0.72, 0.75)), *legs])
+    art = coarsening.voxel_art(table, Grid((-0.4, -0.4, -0.28), 0.176, (22, 22, 8)))
+    made = cKDTree(points_of(placed(job.refine(scene_of(art)))))
+    top = [[x, y, 0.75] for x in np.linspace(0.9, 2.1, 7) for y in np.linspace(0.9, 1.6, 5)]
+    assert made.query(top + [[x, y, z] for x, y in feet for z in (0.25, 0.4, 0.55)])[0].max() < 0.176 * 0.75
+
+
 def test_the_coarse_result_is_shown_early_and_progress_never_goes_back(refined):
     fractions = [fraction for fraction, _, _ in refined[1]]
     fraction, preview = next((fraction, preview) for fraction, _, preview in refined[1] if preview)
@@ -89,7 +101,6 @@ def extended():
     return points_of(placed(job.extend(scene_of(CORNER), Region.between(3, 0, 5.2, 3))))
 
 
-@pytest.mark.xfail(strict=True, reason="the shipped scene weights do not yet carry a wall on")
 def test_a_cut_wall_goes_on(extended):
     on_wall = [[3.2, y, z] for y in (1.02, 1.14) for z in (2.2, 2.3, 2.4)]
     assert np.median(cKDTree(extended).query(on_wall)[0]) < 0.04
@@ -117,6 +128,21 @@ def test_a_town_grows_from_nothing_the_same_for_a_seed_and_otherwise_for_another
     assert first.vertices.shape != other.vertices.shape
     assert first.vertices[:, 2].min() == pytest.approx(4.5, abs=0.4)
     assert first.vertices[:, 2].max() > 10
+
+
+def test_a_town_goes_on_in_upright_walls_on_the_old_towns_modules():
+    shift = np.array([1.1, -0.7])
+    town = make_city(np.random.default_rng(0), 60)
+    old = surfaces.near(Mesh(town.vertices, town.faces[12:]), Region.between(0, 0, 40, 40))  # without its broad ground
+    start = old.vertices[:, 0].max() + shift[0]
+    moved = scene_of(old, upright_pose(0, (*shift, 0)))
+    mesh = placed(job.extend(moved, Region((start + 21, 20), (40, 40), z=0), style="city"))
+    off = (framing.phase(mesh, MODULE, shift + MODULE / 2) - shift + MODULE / 2) % MODULE - MODULE / 2
+    assert np.abs(off).max() < 0.3
+
+
+def test_patch_borders_leave_no_seams():
+    assert max(tree.seams(job.load("scene"), [0, 1], cells=48).values()) <= 1.2
 
 
 def test_a_report_can_cancel():

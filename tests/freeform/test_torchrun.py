@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from roomwright.core.shapes import boxes
-from roomwright.freeform import job, roots
+from roomwright.freeform import bounds, job, roots
 from roomwright.training import loop
 from roomwright_models.tree import Level, Tree
 
@@ -32,7 +32,7 @@ def refined():
     street = boxes([((0, 100), (0, 30), (-1, 0)), ((20, 70), (5, 15), (0, 12))])
     mesh, _, grid = job.framed(street, 8 * model.config.voxel)
     with torch.inference_mode():
-        return roots.refine(model, mesh, grid, 3, lambda share: None)
+        return roots.refine(model, mesh, grid, bounds.around(mesh, grid.voxel, 1), 3, lambda share: None)
 
 
 @torch.autocast("cpu", enabled=False)  # bfloat16 would round half a batch differently from a whole one

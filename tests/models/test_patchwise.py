@@ -53,6 +53,18 @@ def test_patches_of_a_local_denoiser_give_what_one_large_patch_gives(batched):
     assert tiled.known.all()
 
 
+def test_a_late_start_draws_the_state_again_from_part_of_the_noise():
+    tiled, seen = canvas(), []
+
+    def keeping(patches, noisy, time):
+        seen.append(time.item())
+        return noisy
+
+    patchwise.together(keeping, tiled, patchwise.cover(SHAPE, SHAPE, (0, 0, 0)), 2, lambda share: None, start=0.5)
+    assert seen == [0.5, 0.25]
+    assert torch.allclose(tiled.state, (7 + tiled.noise) / 2, atol=1e-5)
+
+
 def test_cells_of_skipped_patches_keep_their_state():
     tiled = canvas()
     patchwise.together(local, tiled, patchwise.cover(SHAPE, PATCH, (2, 2, 2))[:1], 2, lambda share: None)

@@ -60,6 +60,6 @@ def evaluate(
         meshes = map(tree_measures.room, range(seed, seed + STORED_ROOMS)) if style == "scene" else true.meshes[:4]
         stored = [tree_measures.stored(model, mesh) for mesh in meshes if len(mesh.faces)]
         scores |= {f"tree_{name}": float(np.mean([one[name] for one in stored])) for name in stored[0]}
-        scores["seams"] = tree_measures.seams(model, seeds)
+        scores |= tree_measures.seams(model, seeds)
     scores["note"] = CAVEAT.format("your own meshes" if own else "Roomwright's own generated data")
     print(json.dumps(scores, indent=2))

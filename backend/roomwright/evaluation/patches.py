@@ -15,8 +15,9 @@ from ..core.scene import Mesh, Scene, merge, sample_surface
 from ..freeform import framing, job
 from ..freeform.surfaces import near
 from ..synthetic.city import make_city
+from ..synthetic.interiors import furnished
 from ..synthetic.plans import make_plan
-from ..training.scene import CONFIG, furnished
+from ..training.scene import CONFIG
 
 SPAN = 2.15  # patches along a scene's side: four are cut from its middle, which leaves out its outer walls
 

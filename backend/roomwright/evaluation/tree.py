@@ -14,8 +14,8 @@ from roomwright_models.scene import FACTORS, PATCH, REACH, ROOT, SceneTree
 from ..core.scene import Mesh, merge, sample_surface
 from ..freeform import detailing, framing, job, roots, surfaces
 from ..freeform.fields import Grid, distance_field, window
+from ..synthetic.interiors import furnished
 from ..synthetic.plans import make_plan
-from ..training.scene import furnished
 
 FIELD_STEP, LATENT_STEP = 1 / 32, 1 / 6  # of quantisation
 
@@ -62,8 +62,12 @@ def mean_distance(a: Mesh, b: Mesh) -> float:
 
 
 @torch.inference_mode()
-def seams(model: SceneTree, seeds: Iterable[int], cells: int = 64) -> float:
-    """The finest field's mean step across patch borders over that elsewhere, in scenes of `cells` root cells a side."""
+def seams(model: SceneTree, seeds: Iterable[int], cells: int = 64) -> dict[str, float]:
+    """The finest field's mean step across patch borders, in scenes of `cells` root cells a side.
+
+    "seams" is over the step everywhere else. A modular style has its walls on every other cell border, patch borders
+    among them, so "seams_in_phase" is over the step at the same place in the other pairs of cells.
+    """
     grid = Grid.at((0, 0, 0), ROOT * model.config.voxel, (cells, cells, PATCH[2]))
     border = np.zeros(ROOT * cells + 1, bool)
     for windows, voxels in (
@@ -81,5 +85,7 @@ def seams(model: SceneTree, seeds: Iterable[int], cells: int = 64) -> float:
             low, inner = (np.rint(g.index(brick.own.points(np.zeros(3)))) for g in (grid.finer(ROOT), brick.grid))
             field[window(low, low + brick.own.shape)] = brick.field[window(inner, inner + brick.own.shape)]
         steps += sum(np.abs(np.diff(field, axis=axis)).mean((1 - axis, 2)) for axis in range(2))
-    steps, border = steps[1:-1], border[2:-2]  # the scene's own sides are capped
-    return float(steps[border].mean() / steps[~border].mean())
+    steps, border, phase = steps[1:-1], border[2:-2], np.arange(2, ROOT * cells - 1) % (2 * ROOT)  # without the caps
+    alike = np.mean([steps[(phase == at) & ~border].mean() for at in phase[border]])
+    across = steps[border].mean()
+    return {"seams": float(across / steps[~border].mean()), "seams_in_phase": float(across / alike)}

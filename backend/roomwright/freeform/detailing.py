@@ -1,28 +1,26 @@
 """From the root level to the finest field, streamed in tiles, so that memory does not depend on the scene's size."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from roomwright_models.devices import mixed_precision
 from roomwright_models.patchwise import Canvas, Progress
 from roomwright_models.scene import FACTORS, ROOT, SceneTree
 
 from . import roots
+from .bounds import Bound
 from .fields import Grid, window
+from .roots import SEEN
 
 STEPS = 2
 TILE = (72, 72, 24)  # root cells
 PATCH, OVERLAP = (40, 40, 32), (8, 8, 8)  # middle cells
 BRICK = (20, 20, 16)  # root cells that are decoded and meshed at once
-SEEN = 2  # root cells: how far around a cell either decoder looks, with what meshing needs
 MESHING_MARGIN = 4  # voxels
 FAINT = 0.93  # a field above this holds no surface
-
-Bound = Callable[[Grid], np.ndarray]  # the least that the middle field may be, on a part of its grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +64,12 @@ def bricks(
             progress((number + share) / len(tiles))
 
         done = [tile for tile in done if tile.high[0] > low[0] - 2 * SEEN]
-        tile = _unfilled(model, root, grid, *_grown(low, high, 2 * SEEN, grid), bound)
+        around = grid.grown(low, high, 2 * SEEN)
+        middle = roots.middle(model, root, grid, *around, bound)
+        tile = Tile(*around, middle, roots.empty(model, 1, tuple(middle.shape[2:])))
         _fill(model, tile, done, (seed, number), lambda share: advance(0.5 * share), batched)
         # Later tiles take over all of H that this one's cells are decoded from, so that their surfaces meet.
-        trusted = _grown(low, high, SEEN, grid)
+        trusted = grid.grown(low, high, SEEN)
         tile = Tile(*trusted, tile.middle[tile.part(*trusted)], tile.latent[tile.part(*trusted)])
         done.append(tile)
         parts = grid.part(low, high).tiles(BRICK)
@@ -77,21 +77,6 @@ def bricks(
             advance(0.5 + 0.5 * count / len(parts))
             if brick := _decode(model, tile, grid, low + start, low + stop):
                 yield brick
-
-
-def _grown(low: np.ndarray, high: np.ndarray, by: int, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
-    return np.maximum(low - by, 0), np.minimum(high + by, grid.shape)
-
-
-def _unfilled(
-    model: SceneTree, root: Tensor, grid: Grid, low: np.ndarray, high: np.ndarray, bound: Bound | None
-) -> Tile:
-    around = _grown(low, high, SEEN, grid)
-    middle = model.decode([root[(..., *window(*around))]])
-    middle = middle[(..., *window(FACTORS[0] * (low - around[0]), FACTORS[0] * (high - around[0])))]
-    if bound:
-        middle = torch.maximum(middle, torch.from_numpy(bound(grid.part(low, high).finer(FACTORS[0]))).to(middle))
-    return Tile(low, high, middle, roots.empty(model, 1, tuple(middle.shape[2:])))
 
 
 def _fill(
@@ -105,22 +90,19 @@ def _fill(
             tile.latent[tile.part(*shared)] = other.latent[other.part(*shared)]
             known[tile.part(*shared)] = True
 
-    def predict(patches: Canvas, noisy: Tensor, time: Tensor) -> Tensor:
-        with mixed_precision(noisy.device):
-            return model.predict(1, noisy, time, patches.context).clamp(-1, 1)
-
-    canvas = Canvas(tile.latent, known, roots.noise(model, 1, tuple(known.shape[2:]), *seeds), tile.middle)
+    canvas = Canvas(tile.latent, known, roots.noise(model.detailer, tile.latent, *seeds, 2), tile.middle)
     busy = ((tile.middle < FAINT) & ~known)[0, 0].cpu().numpy()
+    predict = roots.predictor(model.detailer, lambda patches: [patches.context], sees_known=False)
     roots.fill(predict, canvas, busy, PATCH, OVERLAP, STEPS, progress, batched)
 
 
 def _decode(model: SceneTree, tile: Tile, grid: Grid, low: np.ndarray, high: np.ndarray) -> Brick | None:
-    start, stop = _grown(low, high, SEEN, grid)
+    start, stop = grid.grown(low, high, SEEN)
     middle, latent = tile.middle[tile.part(start, stop)], tile.latent[tile.part(start, stop)]
     if middle.min() > FAINT:
         return None
     voxels = grid.finer(ROOT)
-    first, last = _grown(ROOT * low, ROOT * high, MESHING_MARGIN, voxels)
+    first, last = voxels.grown(ROOT * low, ROOT * high, MESHING_MARGIN)
     field = model.join(1, middle, latent)[0, 0][window(first - ROOT * start, last - ROOT * start)]
     values = field.clamp(-1, 1).contiguous().cpu().numpy()
     for axis in range(3):  # what the scene's border cuts is capped there

@@ -38,6 +38,10 @@ class Grid:
         """The voxels from index `low` up to `high`."""
         return Grid.at(self.corner + self.voxel * low, self.voxel, high - low)
 
+    def grown(self, low: np.ndarray, high: np.ndarray, by: int) -> tuple[np.ndarray, np.ndarray]:
+        """The indices of a part with a margin, as far as the grid goes."""
+        return np.maximum(low - by, 0), np.minimum(high + by, self.shape)
+
     def tiles(self, most: tuple[int, int, int]) -> list[tuple[np.ndarray, np.ndarray]]:
         """The low and high indices of the fewest even parts that have at most these sides."""
         cuts = [np.linspace(0, n, -(-n // side) + 1).astype(int) for n, side in zip(self.shape, most, strict=True)]

@@ -35,6 +35,13 @@ def heading(mesh: Mesh, default: float = 0.0) -> float:
     return float(np.angle(areas[near] @ turns[near]) / 4) if areas[near].sum() > 0.3 * areas.sum() else default
 
 
+def phase(mesh: Mesh, period: float, default: np.ndarray) -> np.ndarray:
+    """For X and Y, one of the planes `period` apart near which the upright faces lie; `default` if there are none."""
+    areas, centres = np.abs(_area_normals(mesh)[:, :2]), mesh.vertices[mesh.faces, :2].mean(1)
+    votes = (areas * np.exp(2j * np.pi * centres / period)).sum(0)
+    return np.where(np.abs(votes) > 0.2 * areas.sum(0), np.angle(votes) * period / (2 * np.pi), default)
+
+
 def cube_size(mesh: Mesh) -> float:
     """The edge of the cubes, if the mesh is voxel art that is square to the axes; else 0."""
     planes = [np.unique(np.round(column - column.min(), 4)) for column in mesh.vertices.T]

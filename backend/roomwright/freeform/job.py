@@ -19,7 +19,7 @@ from ..core.layout import Region
 from ..core.scene import Mesh, Part, Report, Scene, merge, silent
 from ..core.shapes import with_uvs
 from ..pictures import visible_parts
-from . import detailing, framing, roots, surfaces
+from . import bounds, detailing, framing, roots, surfaces
 from .detailing import Brick
 from .fields import Grid, distance_field, pooled, window
 from .flattening import flattened
@@ -29,8 +29,7 @@ MOST_CELLS = 8_000_000  # of the root level: 15,000 m² of one storey in the sce
 MOST_PREVIEWED = 500_000
 BRICK_SHARE, KEPT_SHARE = 1 / 8, 1 / 24  # of the triangles of marching cubes: left of each brick, and in the end
 BRICKS_JOINED = 24
-INSET = 0.25  # of a cube of voxel art
-CRUMB, HOLLOW = 120, 12**3  # voxel faces and voxels: smaller loose pieces and sealed hollows are dropped
+CRUMB, HOLLOW = 120, 12  # voxel faces and voxels: smaller loose pieces and narrower sealed hollows are dropped
 
 
 def load(style: str) -> SceneTree:
@@ -76,12 +75,12 @@ def refine_with(
     if not 0 <= strength <= 1:
         raise InputError("The strength must lie between 0 and 1.")
     coarse, pose, grid = framed(geometry(scene), ROOT * model.config.voxel)
-    root = roots.refine(model, coarse, grid, seed, _stage(report, "Shaping", 0, 0.25), batched)
+    bound = bounds.around(coarse, grid.voxel, strength)
+    root = roots.refine(model, coarse, grid, bound, seed, _stage(report, "Shaping", 0, 0.25), batched)
     if strength < 1:
         own = roots.encode(model, lambda *at: distance_field(coarse, *at), grid, _stage(report, "Shaping", 0.25, 0.25))
         root = own.lerp_(root, strength)
     report(0.25, "Detailing", _preview(root, grid, pose))
-    bound = _bound(coarse, grid.voxel, strength)
     bricks = detailing.bricks(model, root, grid, seed, _stage(report, "Detailing", 0.25, 0.97), batched, bound)
     mesh = meshed(bricks, report)
     if not len(mesh.faces):
@@ -91,14 +90,6 @@ def refine_with(
     if triangles:
         mesh = surfaces.simplified(mesh, triangles, model.config.voxel, keep_border=False)
     return _result("refined", mesh, pose)
-
-
-def _bound(coarse: Mesh, cell: float, strength: float) -> detailing.Bound:
-    """Keeps the result within a root cell of a coarse mesh, and well inside voxel art, whose cubes enclose a shape."""
-    cube, reach = min(framing.cube_size(coarse), 2 * cell), REACH * cell / ROOT
-    slack = strength * (-INSET * cube if cube else cell)
-    far = abs(slack) + reach
-    return lambda grid: np.clip((far * distance_field(coarse, grid, far) - slack) / reach, -1, 1)
 
 
 def framed(mesh: Mesh, cell: float) -> tuple[Mesh, np.ndarray, Grid]:
@@ -164,7 +155,7 @@ def meshed(bricks: Iterable[Brick], report: Report = silent) -> Mesh:
         waiting.append(surfaces.simplified(mesh, max(int(len(mesh.faces) * BRICK_SHARE), 500), voxel))
         made += len(mesh.faces)
     report(0.97, "Meshing", None)
-    mesh = surfaces.without_crumbs(surfaces.welded([*joined, join()], voxel / 50), CRUMB * voxel**2, HOLLOW * voxel**3)
+    mesh = surfaces.without_crumbs(surfaces.welded([*joined, join()], voxel / 50), CRUMB * voxel**2, HOLLOW * voxel)
     return flattened(mesh, voxel)
 
 

@@ -16,8 +16,8 @@ from ..core.layout import Region, turn
 from ..core.scene import Mesh, merge
 from .fields import Grid
 
-OFFSET = 0.55  # voxels: over half of one, so that no sheet slips between two samples
-PULL_STEPS = 3
+OFFSET = 0.7  # voxels: well over half of one, so that no sheet slips between two samples, even a faint one
+PULL_STEPS, PULL_STRIDE = 6, 1 / 3  # of the offset: a blurred field falls more slowly than a distance does
 THINNEST = 0.1  # voxels: half the thickness that is left to a sheet
 
 
@@ -39,12 +39,13 @@ def surface(field: np.ndarray, grid: Grid, reach: float, offset: float = OFFSET,
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
 
     # Each vertex walks inward for as long as the field falls: to a solid's face, or to a sheet's middle.
-    stride = np.float32(offset / PULL_STEPS)
+    stride = np.float32(offset * PULL_STRIDE)
     values = [np.full(len(index), level, np.float32)]
     for step in range(1, PULL_STEPS + 1):
         values.append(ndimage.map_coordinates(field, (index - step * stride * normals).T, order=1, mode="nearest"))
-    slopes = -np.diff(values, axis=0) * (reach / grid.voxel / stride)
-    depth = stride * np.clip(2 * slopes, 0, 1).cumprod(0).sum(0)
+    falls = np.maximum(-np.diff(values, axis=0), 1e-9)
+    falling = np.minimum(3 * falls * (reach / grid.voxel / stride), 1).cumprod(0)
+    depth = stride * (falling * np.clip(values[:-1] / falls, 0, 1)).sum(0)
     depth = incidence @ (incidence.T @ depth) / (3 * incidence.sum(1) + 1e-12)
 
     if within:
@@ -110,7 +111,7 @@ def simplified(mesh: Mesh, triangles: int, voxel: float, keep_border: bool = Tru
 
 
 def without_crumbs(mesh: Mesh, least_area: float, least_hollow: float) -> Mesh:
-    """The mesh without its pieces of under `least_area`, and its sealed hollows of under the volume `least_hollow`."""
+    """The mesh without its pieces of under `least_area`, and its sealed hollows narrower than `least_hollow`."""
     if not len(mesh.faces):
         return mesh
     piece = components(mesh.faces[:, [0, 1, 0, 2]].reshape(-1, 2), len(mesh.vertices))
@@ -119,5 +120,5 @@ def without_crumbs(mesh: Mesh, least_area: float, least_hollow: float) -> Mesh:
     piece, normals = piece[mesh.faces[:, 0]], np.cross(b - a, c - a)
     area = np.bincount(piece, np.linalg.norm(normals, axis=1) / 2)
     volume = np.bincount(piece, (a * normals).sum(1) / 6)
-    hollow = (volume < -0.02 * area**1.5) & (volume > -least_hollow)
+    hollow = (volume < 0) & (-2 * volume < least_hollow * area)
     return compact(mesh.vertices, mesh.faces[((area >= least_area) & ~hollow)[piece]])

@@ -47,12 +47,14 @@ class Surroundings:
         return np.minimum(field, point_field(self.points, grid, reach)) if len(self.points) else field
 
     def grid(self, cell: float) -> Grid:
-        """Root cells over the region, and up to half a patch of what lies beside it."""
+        """Root cells over the region, and up to half a patch of what lies beside it, in step with its modules."""
         half = np.abs(self.region.corners).max(0)
         old = np.vstack([self.mesh.vertices[:, :2], self.points[:, :2], -half, half])
         before, after = (np.clip(np.ceil((far - half) / cell), 2, PATCH[0] // 2) for far in (-old.min(0), old.max(0)))
-        shape = np.maximum(2 * np.ceil((before + after + 2 * half / cell) / 2), PATCH[:2])
-        return Grid.at((*(-half - before * cell), -FOOT * cell / ROOT), cell, (*shape, PATCH[2]))
+        corner = -half - before * cell
+        corner -= (corner - framing.phase(self.mesh, 2 * cell, -half - cell)) % (2 * cell)
+        shape = np.maximum(2 * np.ceil(((half - corner) / cell + after) / 2 - 1e-6), PATCH[:2])
+        return Grid.at((*corner, -FOOT * cell / ROOT), cell, (*shape, PATCH[2]))
 
     def outside(self, grid: Grid) -> np.ndarray:
         """(X, Y, 1): how far each column stands outside the region, in metres; negative inside."""

@@ -6,14 +6,18 @@ import numpy as np
 
 from roomwright_models.scene import SceneConfig, SceneTree
 
+from ..core.layout import upright_pose
 from ..core.scene import Mesh, sample_surface
-from ..synthetic.city import make_city
+from ..synthetic import coarsening
+from ..synthetic.city import MODULE, make_city
 from . import patches
 from .loop import Recipe
 from .pool import Example
 
-CONFIG = SceneConfig(0.2, flat_widths=(64, 96, 96), flat_depths=(1, 1, 2), root_widths=(), cover=0.0, noise=6.0)
+CONFIG = SceneConfig(0.2, shape_widths=(16, 48, 64), cover=0.0)
 PATCHES_A_TOWN = 2
+# The shares of examples that are rocks, and towns off their modules. They teach Refine to follow any shape.
+ROCKS, ASKEW = 0.06, 0.1
 
 
 @lru_cache(maxsize=1)
@@ -23,11 +27,17 @@ def town(number: int) -> Mesh:
 
 def make(seed: int) -> Example:
     mesh, rng = town(seed // PATCHES_A_TOWN), np.random.default_rng(seed)
-    points = sample_surface(mesh, 0.01, rng)
+    odd = rng.random()
+    root = patches.patch_grid(MODULE * rng.integers(10, 19, 2), 0, CONFIG.voxel)
+    if odd < ROCKS:
+        mesh = coarsening.rocks(root, rng)
+    elif odd < ROCKS + ASKEW:
+        turned = (mesh.vertices - (45, 45, 0)) @ upright_pose(rng.choice([0, rng.uniform(0, 2)]), (0, 0, 0))[:3, :3]
+        mesh = Mesh(turned * rng.uniform(0.75, 1.4, 3) + (45, 45, 0), mesh.faces)
+    points = np.vstack([sample_surface(mesh, 0.01, rng), [45, 45, 1]])
     points = points[(points[:, 2] > 0) & (np.abs(points[:, :2] - 45) < 45).all(1)]
-    root = patches.patch_grid(rng.uniform(30, 60, 2), 0, CONFIG.voxel)
-    return patches.example(mesh, root, rng.choice(points), rng)
+    return patches.example(mesh, root, rng.choice(points), rng, odd >= ROCKS + ASKEW)
 
 
 def recipe() -> Recipe:
-    return patches.recipe(lambda: SceneTree(CONFIG), make, refining=0.1)
+    return patches.recipe(lambda: SceneTree(CONFIG), make, shaping=3 / 16)

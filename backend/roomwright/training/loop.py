@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -76,7 +76,7 @@ def train(recipe: Recipe, run: Run, report: Report = silent) -> dict[str, float]
     if run.steps:
         pool.collect(pool.capacity)
     step, saved, shown, progress = 0, began, began, 0.0
-    with closing(pool):
+    with closing(pool), _without_denormals():
         while progress < 1:
             pool.collect(batch)
             with torch.no_grad():
@@ -100,6 +100,16 @@ def train(recipe: Recipe, run: Run, report: Report = silent) -> dict[str, float]
     if rank == 0:
         storage.save(model, run.out, steps=done + step, validation=scores)
     return scores
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """A CPU is many times slower at the tiny numbers that gradients are full of."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _optimisers(model: nn.Module, rate: float) -> list[torch.optim.Optimizer]:

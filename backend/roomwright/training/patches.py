@@ -1,5 +1,6 @@
 """Training the scene tree on patches cut from meshes: what the scene, city and user styles share."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -7,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from roomwright_models import scene
 from roomwright_models.samplers import sample
-from roomwright_models.scene import FACTORS, FOOT, GUIDE_REACH, PATCH, REACH, ROOT, SceneTree, root_given
+from roomwright_models.scene import FACTORS, FOOT, GUIDE_REACH, PATCH, REACH, ROOT, SceneTree
+from roomwright_models.tree import pack, shaken
 
 from ..core.scene import Mesh
 from ..freeform.fields import Grid, distance_field, pooled, window
@@ -18,8 +21,10 @@ from .pool import Batch, Example, Maker
 
 SLACK = 4  # root cells by which an example is wider than a patch, for random crops
 FINE_CROP = (96, 96, 64)  # voxels
-FINE_SHARE = 3  # the fine level trains on one example, or one step, in this many
-SMALL_CROP = 48  # voxels
+SHAPE_SIDES = (20, 20, 16)  # root cells that the shaper learns from at once
+FINE_SIDES = (12, 12, 12)  # likewise for the codecs and the detailer, in their own cells
+FINE_SHARE = 1 / 8  # of a batch
+EARLIEST = 0.1  # no sampler asks about less noise than this
 
 
 def patch_grid(centre: np.ndarray, ground: float, voxel: float) -> Grid:
@@ -43,6 +48,7 @@ def example(
     guides = [distance_field(guide, middle, GUIDE_REACH * voxel) for guide in (_voxel_art(mesh, root, rng), rough)]
     corner = focus - voxel * np.array(FINE_CROP) * rng.uniform(0.25, 0.75, 3)
     corner[2] = max(corner[2], root.corner[2])
+    corner -= (corner - root.corner) % root.voxel
     fine = distance_field(mesh, Grid.at(corner, voxel, FINE_CROP), REACH * voxel)
     fields = {"middle": field[None], "guides": np.stack(guides), "fine": fine[None]}
     return {name: np.rint(127 * values).astype(np.int8) for name, values in fields.items()} | {"plain": np.array(plain)}
@@ -57,62 +63,60 @@ def _voxel_art(mesh: Mesh, root: Grid, rng: np.random.Generator) -> Mesh:
     return coarsening.voxel_art(mesh, grid, 1 if rng.random() < 0.8 else rng.integers(2, 8), rng.random() < 0.3)
 
 
-def recipe(model: Callable[[], SceneTree], make: Maker, refining: float) -> Recipe:
-    """`refining` is the share of the training that goes to refining guides, and not to generating."""
-    return Recipe(model, make, partial(prepare, refining=refining), losses, validate, batch=(5, 48), held_out=6)
+def recipe(model: Callable[[], SceneTree], make: Maker, shaping: float, guiding: float = 0.35) -> Recipe:
+    """Half of each batch trains the sketcher, and the share `shaping` trains the shaper.
+
+    The shaper gets a guide with the share `guiding` of its plain examples, and with all others.
+    """
+    prepared = partial(prepare, shaping=shaping, guiding=guiding)
+    return Recipe(model, make, prepared, losses, validate, batch=(16, 96), held_out=12)
 
 
-def prepare(model: SceneTree, batch: Batch, progress: float, refining: float) -> Batch:
-    """A GPU's batch trains everything at once. A CPU's does one task a step, on as few cells as that needs."""
-    plain = batch["plain"].view(-1, 1, 1, 1, 1)
-    if plain.is_cuda:
-        root = _root(batch, (torch.rand(plain.shape, device=plain.device) < refining) | ~plain)
-        return root | {"fine": _turned(batch["fine"][: len(plain) // FINE_SHARE])[0], "coded": root["middle"]}
-    if torch.rand(()) < refining or not plain.any():
-        root = _root(batch, torch.ones_like(plain))
-        root = _cropped(root, [PATCH[0] // 2] * 3, {"middle": FACTORS[0]})  # a guide leaves only local choices
-    else:
-        root = _root({name: examples[batch["plain"]] for name, examples in batch.items()}, ~plain[batch["plain"]])
-    if torch.rand(()) > 1 / FINE_SHARE:
-        return root
-    fine = _cropped({"fine": batch["fine"][:2]}, [SMALL_CROP] * 3)["fine"]
-    return root | {"fine": _turned(fine)[0]} | _cropped({"coded": root["middle"]}, [2 * PATCH[2]] * 3)
+def prepare(model: SceneTree, batch: Batch, progress: float, shaping: float, guiding: float) -> Batch:
+    count = len(batch["plain"])
+
+    def first(name: str, share: float) -> Tensor:
+        return batch[name][: math.ceil(share * count)]
+
+    plainest = batch["plain"].byte().argsort(descending=True, stable=True)[: math.ceil(count / 2)]
+    fine = _crops(first("fine", FINE_SHARE), FINE_SIDES, FACTORS[1])
+    coarse, latent = model.split(1, fine)
+    guided = torch.cat([first("middle", shaping), first("guides", shaping)], 1)
+    return (
+        _for_sketcher(model, _crops(batch["middle"][plainest], PATCH, FACTORS[0]), batch["plain"][plainest])
+        | _for_shaper(model, _crops(guided, SHAPE_SIDES, FACTORS[0]), first("plain", shaping), guiding)
+        | {"middle": _crops(first("middle", FINE_SHARE), FINE_SIDES, FACTORS[0]), "fine": fine}
+        | {"coarse": shaken(coarse), "latent": latent}
+    )
 
 
-def _root(batch: Batch, guided: Tensor) -> Batch:
-    """A patch of each example, with what the root's denoiser is told. `guided` is boolean, (batch, 1, 1, 1, 1)."""
-    x, y = (FACTORS[0] * torch.randint(SLACK + 1, (2,))).tolist()  # drawn on the host, so nothing waits for the device
-    side = FACTORS[0] * PATCH[0]
-    middle, guides = _turned(*(batch[name][:, :, x : x + side, y : y + side] for name in ("middle", "guides")))
-    dice = torch.rand(3, *guided.shape, device=guided.device)
-    known = _outside_a_box(len(guided), guided.device) & (dice[0] < torch.where(guided, 0.15, 0.75))
-    guide = torch.where(dice[1] < 0.65, guides[:, :1], guides[:, 1:])
-    given = root_given(known, guide, guided, _cover(middle) * (~guided & (dice[2] < 0.8)))
-    return {"middle": middle, "given": given, "known": known}
+def _for_sketcher(model: SceneTree, middle: Tensor, plain: Tensor) -> Batch:
+    dice = torch.rand(2, len(middle), 1, 1, 1, 1, device=middle.device)
+    known = _outside_a_box(len(middle), PATCH, middle.device) & (dice[0] < 0.7)
+    # No job asks for a cover of -1, so what is not plain is never generated.
+    cover = torch.where(plain.view_as(dice[1]), _cover(middle) * (dice[1] < 0.8), -1)
+    return {"sketch": model.split(0, middle)[1], "sketch_known": known, "cover": cover}
 
 
-def _turned(*fields: Tensor) -> list[Tensor]:
-    """Stored fields as floats, all under one of the square's eight symmetries."""
+def _for_shaper(model: SceneTree, fields: Tensor, plain: Tensor, guiding: float) -> Batch:
+    """`fields` are the middle field and its two guides, as channels."""
+    dice = torch.rand(3, len(fields), 1, 1, 1, 1, device=fields.device)
+    guided = (dice[0] < guiding) | ~plain.view_as(dice[0])
+    known = _outside_a_box(len(fields), SHAPE_SIDES, fields.device) & (dice[1] < torch.where(guided, 0.05, 0.3))
+    guide = pack(torch.where(dice[2] < 0.7, fields[:, 1:2], fields[:, 2:]), FACTORS[0])
+    return {"shape": model.split(0, fields[:, :1])[1], "shape_known": known, "guide": guide, "guided": guided}
+
+
+def _crops(stored: Tensor, cells: tuple[int, int, int], factor: int) -> Tensor:
+    """A random box of each stored field as floats, all under one of the square's eight symmetries."""
+    sides = factor * np.array(cells)
+    # Drawn on the host, so that nothing waits for the device.
+    stride = 2 * factor  # patches lie at even cells
+    lows = stride * (torch.rand(len(stored), 3).numpy() * ((stored.shape[2:] - sides) // stride + 1)).astype(int)
+    boxes = torch.stack([one[(..., *window(low, low + sides))] for one, low in zip(stored, lows, strict=True)])
     *mirrors, swap = torch.randint(2, (3,)).tolist()
     flips = [axis for axis, mirror in enumerate(mirrors, 2) if mirror]
-    return [(field.flip(flips).transpose(2, 2 + swap) / 127).contiguous() for field in fields]
-
-
-def _cropped(grids: Batch, sides: list[int], finer: dict[str, int] | None = None) -> Batch:
-    """A random box of each example. The grids named in `finer` have that many times the others' resolution."""
-    scales = dict.fromkeys(grids, 1) | (finer or {})
-    name = next(iter(grids))
-    room = torch.tensor(grids[name].shape[2:]) // scales[name] - torch.tensor(sides)
-    lows = (torch.rand(len(grids[name]), 3) * (room + 1)).long().numpy()
-    return {
-        name: torch.stack(
-            [
-                one[(..., *window(scales[name] * low, scales[name] * (low + sides)))]
-                for one, low in zip(grid, lows, strict=True)
-            ]
-        )
-        for name, grid in grids.items()
-    }
+    return boxes.flip(flips).transpose(2, 2 + swap).contiguous() / 127
 
 
 def _cover(middle: Tensor) -> Tensor:
@@ -120,10 +124,10 @@ def _cover(middle: Tensor) -> Tensor:
     return (middle.amin(4, keepdim=True) < 0.8).float().mean((2, 3), keepdim=True)
 
 
-def _outside_a_box(count: int, device: torch.device) -> Tensor:
-    """Masks (count, 1, *PATCH) as outpainting meets them: a half, an L, a U, or all but a hole."""
+def _outside_a_box(count: int, shape: tuple[int, int, int], device: torch.device) -> Tensor:
+    """Masks (count, 1, *shape) as outpainting meets them: a half, an L, a U, or all but a hole."""
     inside = torch.ones(count, 1, 1, 1, 1, dtype=torch.bool, device=device)
-    for axis, cells in enumerate(PATCH):
+    for axis, cells in enumerate(shape):
         kind, start, closed, length = torch.rand(4, count, 1, device=device)
         often = 1 if axis < 2 else 0.12
         low = torch.where(kind < 0.45 * often, 0.5, 0.7 * start * (kind < 0.7 * often))
@@ -136,10 +140,24 @@ def _outside_a_box(count: int, device: torch.device) -> Tensor:
 
 
 def losses(model: SceneTree, batch: Batch) -> dict[str, Tensor]:
-    parts = {"flow0": model.flow_loss(0, batch["middle"], batch["given"], known=batch["known"])}
-    if "fine" in batch:
-        parts |= {"codec0": model.codec_loss(0, batch["coded"])} | model.losses(1, batch["fine"])
-    return parts
+    def times(examples: Tensor) -> Tensor:
+        return (EARLIEST + torch.rand(len(examples), device=examples.device)).clamp(max=1)
+
+    def root_loss(errors: Tensor) -> Tensor:
+        return errors.mean() + errors[:, 0].mean()  # H is only as good as the L under it
+
+    state, known = batch["sketch"], batch["sketch_known"]
+    sketch = model.sketcher.errors(state, times(state), scene.sketch_context(known, batch["cover"]), known)
+    state, known, guided = batch["shape"], batch["shape_known"], batch["guided"]
+    time = times(state) * torch.where(guided.flatten(), 1, scene.POLISH_TIME)
+    shape = model.shaper.errors(state, time, scene.shape_context(known, batch["guide"], guided), known)
+    return {
+        "sketch": root_loss(sketch),
+        "shape": root_loss(shape),
+        "detail": model.detailer.errors(batch["latent"], times(batch["latent"]), [batch["coarse"]]).mean(),
+        "codec0": model.codec_loss(0, batch["middle"]),
+        "codec1": model.codec_loss(1, batch["fine"]),
+    }
 
 
 def validate(model: SceneTree, batch: Batch) -> dict[str, float]:
@@ -147,9 +165,10 @@ def validate(model: SceneTree, batch: Batch) -> dict[str, float]:
     side = FACTORS[0] * PATCH[0]
     middle, guides = (batch[name][:, :, :side, :side] / 127 for name in ("middle", "guides"))
     fine = batch["fine"] / 127
-    noise = model.levels[0].noise * torch.randn(len(middle), model.channels(0), *PATCH, device=middle.device)
-    given = root_given(torch.zeros_like(noise[:, :1], dtype=torch.bool), guides[:, :1], 1, 0)
-    root = sample(lambda noisy, time: model.predict(0, noisy, time, None, given).clamp(-1, 1), noise, 4)
+    noise = model.shaper.noise * torch.randn(len(middle), model.channels(0), *PATCH, device=middle.device)
+    known = torch.zeros_like(noise[:, :1], dtype=torch.bool)
+    context = scene.shape_context(known, pack(guides[:, :1], FACTORS[0]), 1)
+    root = sample(lambda noisy, time: model.shaper(noisy, time, context).clamp(-1, 1), noise, 4)
 
     def error(made: Tensor, true: Tensor) -> float:
         near = (made.abs() < 0.95) | (true.abs() < 0.95)

@@ -25,7 +25,7 @@ from ..freeform.surfaces import near
 from . import loop, patches
 from .pool import Example
 
-INDOORS = 0.066  # m: styles with smaller voxels start from `scene`, and the others from the lighter `city`
+INDOORS = 0.066  # m: styles with smaller voxels start from `scene`, and the others from `city`
 FILLED = 112  # of a patch's 128 voxels in height, how many the meshes take up unless a voxel size is given
 SPOTS = 2000  # surface points around which patches are cut
 PICTURES = 4  # in one run
@@ -106,9 +106,10 @@ def _freeform(scenes: Sequence[Scene], path: Path, resumed: Path | None, voxel: 
     meshes = [framing.upright(mesh, ROOT * voxel)[0] for mesh in meshes]
     rng, density = np.random.default_rng(0), SPOTS / sum(framing.area(mesh) for mesh in meshes)
     spots = [np.vstack([sample_surface(mesh, density, rng), mesh.vertices[:1]]) for mesh in meshes]
-    make = partial(_cut, meshes, spots, voxel)
+    phases = [framing.phase(mesh, 2 * ROOT * voxel, np.zeros(2)) for mesh in meshes]
+    make = partial(_cut, meshes, spots, phases, voxel)
     capacity = 3000 if best_device().type == "cuda" else 160
-    recipe = patches.recipe(lambda: base.train().requires_grad_(), make, refining=0.2)
+    recipe = patches.recipe(lambda: base.train().requires_grad_(), make, shaping=3 / 16)
     recipe = replace(recipe, capacity=capacity, rate=0.006)
 
     def draw() -> Image.Image:
@@ -120,7 +121,7 @@ def _freeform(scenes: Sequence[Scene], path: Path, resumed: Path | None, voxel: 
     return recipe, draw
 
 
-def _cut(meshes: list[Mesh], spots: list[np.ndarray], voxel: float, seed: int) -> Example:
+def _cut(meshes: list[Mesh], spots: list[np.ndarray], phases: list[np.ndarray], voxel: float, seed: int) -> Example:
     """A patch around a random point of the surface, kept within its mesh where that is large enough."""
     rng = np.random.default_rng(seed)
     counts = np.array([len(points) for points in spots])
@@ -130,6 +131,8 @@ def _cut(meshes: list[Mesh], spots: list[np.ndarray], voxel: float, seed: int) -
     inset = np.minimum(size, high - low) / 2
     centre = np.clip(focus + size * rng.uniform(-0.3, 0.3, 3), low + inset, high - inset)
     centre += size * rng.uniform(-0.06, 0.06, 3)
+    # A shape that always meets the cells in the same way is learned far sooner.
+    centre[:2] -= (centre[:2] - phases[chosen]) % (2 * ROOT * voxel)
     grounded = bool(focus[2] < size[2] or rng.random() < 0.3)
     root = patches.patch_grid(centre, 0 if grounded else focus[2] - size[2] / 2, voxel)
     around = Region(as_point((centre + focus) / 2), as_point(2 * size + np.abs(centre - focus)))
