@@ -104,15 +104,16 @@ class Layer(nn.Module):
     def forward(
         self, x: Tensor, memory: Pair, view: Pair, turns: Pair, cache: tuple[Tensor, Tensor, Tensor] | None
     ) -> Tensor:
-        """`cache` is this layer's (2, 1, heads, length, HEAD) keys and values, where x goes in it, and the mask."""
+        """`cache` is this layer's (2, batch, heads, length, HEAD) keys and values, where x goes in it, and the mask."""
         qkv = self.qkv(_norm(x)).unflatten(-1, (3, -1, HEAD)).permute(2, 0, 3, 1, 4)
         q, k, v = _turned(qkv, turns)
         if cache is None:
             mixed = F.scaled_dot_product_attention(q, k, v, is_causal=True)
         else:
             store, places, mask = cache
-            store[0].index_copy_(2, places, k)
-            store[1].index_copy_(2, places, v)
+            index = places[:, None, :, None].expand_as(k)
+            store[0].scatter_(2, index, k)
+            store[1].scatter_(2, index, v)
             keys, values = store[..., : mask.shape[-1], :]
             mixed = F.scaled_dot_product_attention(q, keys, values, mask)
         return self.think(self.look(x + self.out(mixed.transpose(1, 2).flatten(2)), memory, view))
@@ -163,7 +164,7 @@ class Parser(nn.Module):
         rotary = torch.stack(_turns(torch.arange(self.LONGEST)[:, None] * math.tau / periods))
         still = torch.stack([torch.ones_like(rotary[0]), torch.zeros_like(rotary[0])])
         tables = {
-            "turns": torch.stack([rotary, rotary, still], 1)[:, :, None, None],  # for queries and keys, not values
+            "turns": torch.stack([rotary, rotary, still], 1),  # for queries and keys, not values
             "grid": fourier(torch.arange(script.NUMBERS), 64, 8, 1000),
             "allowed": script.ALLOWED.float(),
             "masks": script.MASKS.float(),
@@ -215,11 +216,12 @@ class Parser(nn.Module):
         places: Tensor,
         cache: tuple[Tensor, Tensor] | None = None,
     ) -> tuple[Tensor, Pair]:
-        """Hidden states and their views at the (n,) `places` of the (batch, length) `tokens`, with (batch, n) `slots`.
+        """Hidden states and their views at the `places` of the (batch, length) `tokens`, with (batch, n) `slots`.
 
-        `cache` is every layer's store of keys and values, and the (n, used length) mask.
+        `places` is (n,) or (batch, n). `cache` is every layer's keys and values, and a (batch, 1, n, used length) mask.
         """
-        back = self.back[slots]
+        back, places = self.back[slots], places.expand_as(slots)
+        fed = tokens.gather(1, places)
         x, y = (tokens.gather(1, (places - back + i * (back > 0))).clamp(max=script.NUMBERS - 1) for i in (0, 1))
         row = torch.arange(len(tokens), device=tokens.device)[:, None]
         # A token is also told what the encoder saw at its primitive's latest point.
@@ -228,16 +230,12 @@ class Parser(nn.Module):
             for v, start, count in zip((x, y), encoding.corner, encoding.fine.shape[1:3], strict=True)
         )
         there = [encoding.fine[row, i, j], encoding.coarse[row, i >> 1, j >> 1], self.grid[x], self.grid[y]]
-        h = (
-            self.tokens(tokens[:, places])
-            + self.slots(slots)
-            + self.touch(torch.cat(there, -1)) * (back > 0)[..., None]
-        )
+        h = self.tokens(fed) + self.slots(slots) + self.touch(torch.cat(there, -1)) * (back > 0)[..., None]
         parts = torch.where(tokens == script.PART, torch.arange(tokens.shape[1], device=tokens.device), 0)
-        start = parts.cummax(1).values[:, (places - 3).clamp(min=0)]
+        start = parts.cummax(1).values.gather(1, (places - 3).clamp(min=0))
         x, y = (tokens.gather(1, (start + i) * (start > 0)) * (start > 0) for i in (2, 3))
-        view = self.view(torch.stack([torch.where(self.axis[slots] == 1, tokens[:, places], x), x, y], -1))
-        cos, sin = self.turns[..., places, :]
+        view = self.view(torch.stack([torch.where(self.axis[slots] == 1, fed, x), x, y], -1))
+        cos, sin = self.turns[:, :, places[:, None]]
         for index, (layer, memory) in enumerate(zip(self.layers, encoding.memory, strict=True)):
             h = layer(h, memory, view, (cos, sin), cache and (cache[0][index], places, cache[1]))
         return _norm(h), view

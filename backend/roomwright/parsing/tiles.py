@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -20,6 +20,7 @@ from .proposals import Proposals
 
 OVERLAP = 3.0  # m, at least
 MARGIN = 0.5  # m around the building, at least
+BATCH = 4  # tiles: a pass is so small that its calls cost more than its arithmetic
 FEWEST_POINTS = 300  # off the floor and ceiling, for a tile to be worth parsing
 
 Stats = defaultdict[str, float]
@@ -37,16 +38,18 @@ def survey(
 ) -> Iterator[tuple[float, Proposals, Proposals]]:
     """For each tile: the share of the storey that is done, what was decoded in its core, and that after vetting."""
     tiles = cover(grid, top)
-    for done, tile in enumerate(tiles, 1):
-        encoding, maps = _encoded(model, grid, top, tile)
+    for first in range(0, len(tiles), BATCH):
+        batch = tiles[first : first + BATCH]
+        encoding, all_maps = _encoded(model, grid, top, batch)
         began = time.perf_counter()
-        tokens, passes = decoding.decode(model, encoding, mode, heads)
+        scripts = decoding.decode(model, encoding, mode, heads)
         stats["decode_seconds"] += time.perf_counter() - began
-        stats["tokens"] += len(tokens) + 1
-        stats["decoder_passes"] += passes
-        decoded = Proposals.from_script(script.read(tokens))
-        raw, vetted = (found.shifted(tile.corner).within(tile.core) for found in (decoded, maps.reviewed(decoded)))
-        yield done / len(tiles), raw, vetted
+        for done, (tile, maps, (tokens, passes)) in enumerate(zip(batch, all_maps, scripts, strict=True), first + 1):
+            stats["tokens"] += len(tokens) + 1
+            stats["decoder_passes"] += passes
+            decoded = Proposals.from_script(script.read(tokens))
+            raw, vetted = (found.shifted(tile.corner).within(tile.core) for found in (decoded, maps.reviewed(decoded)))
+            yield done / len(tiles), raw, vetted
 
 
 def cover(grid: PointGrid, top: float) -> list[Tile]:
@@ -76,16 +79,21 @@ def _along(low: float, high: float) -> list[tuple[float, int, tuple[float, float
 
 
 @torch.inference_mode()
-def _encoded(model: Parser, grid: PointGrid, top: float, tile: Tile) -> tuple[Encoding, Maps]:
-    """Both in the tile's own frame."""
+def _encoded(model: Parser, grid: PointGrid, top: float, tiles: Sequence[Tile]) -> tuple[Encoding, list[Maps]]:
+    """Both in each tile's own frame."""
     device = model.grid.device
+    images = torch.cat([_image(grid, top, tile, device) for tile in tiles])
+    with mixed_precision(device):
+        encoding = model.encode(images)
+        walls, boxes = (values.float().cpu().numpy() for values in model.maps(encoding))
+    return encoding, list(map(Maps, walls, boxes))
+
+
+def _image(grid: PointGrid, top: float, tile: Tile, device: torch.device) -> torch.Tensor:
     # A CUDA graph has fixed shapes.
     sides = (script.NUMBERS, script.NUMBERS) if device.type == "cuda" else tile.sides
     rows = grid.within(tile.corner, tile.corner + np.multiply(tile.sides, script.BIN)).T
     if (share := raster.MOST_POINTS / rows.shape[1]) < 1:
         rows = rows.compress(np.random.default_rng(0).random(rows.shape[1], np.float32) < share, 1)
     points = torch.from_numpy(rows - np.array([*tile.corner, 0], np.float32)[:, None]).to(device).T
-    image = raster.rasterise(points[None], points.new_tensor([top]), sides)
-    with mixed_precision(device):
-        encoding = model.encode(image)
-        return encoding, Maps(*(values[0].float().cpu().numpy() for values in model.maps(encoding)))
+    return raster.rasterise(points[None], points.new_tensor([top]), sides)

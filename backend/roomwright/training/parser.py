@@ -242,7 +242,7 @@ def validate(model: Parser, batch: Batch) -> dict[str, float]:
     batch = prepare(model, batch, 1.0)
     tallies, tokens, passes = np.zeros((len(script.FIELDS), 2)), 0, 0
     for image, truth in zip(_image(batch), batch["tokens"].tolist(), strict=True):
-        found, taken = decode(model, model.encode(image[None]))
+        found, taken = decode(model, model.encode(image[None]))[0]
         tokens, passes = tokens + len(found), passes + taken
         for tally, command in zip(tallies, script.FIELDS, strict=True):
             width = {script.WALL: 4, script.BOX: 3}.get(command, 2)
