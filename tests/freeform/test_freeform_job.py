@@ -6,6 +6,7 @@ import torch
 import trimesh
 from scipy.spatial import cKDTree
 
+import roomwright
 from roomwright.core.errors import Cancelled, InputError
 from roomwright.core.layout import Region, upright_pose
 from roomwright.core.scene import Mesh, Part, Scene, sample_surface
@@ -151,6 +152,8 @@ def test_a_report_can_cancel():
 
     with pytest.raises(Cancelled):
         job.refine(scene_of(ART), report=cancel)
+    with pytest.raises(Cancelled):  # and not refused: a town may be far larger than a building
+        roomwright.extend(None, (0, 0, 400, 400), style="city", report=cancel)
 
 
 @pytest.mark.parametrize(

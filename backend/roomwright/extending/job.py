@@ -87,6 +87,7 @@ def extend(
         return freeform.extend(scene, region, seed, style, report)
     if style not in STYLES:
         raise InputError(f"The style '{style}' makes furniture, not rooms. Choose home, office or a free-form style.")
+    _check_size(region)
     seed %= 2**63
     progress = Progress(report, {"walls": (0.95, 1.0), "blocks": (0.7, 1.0), "detail": (0.45, 0.65)}[level])
     progress.tell(0.0, "Reading the scene")
@@ -114,11 +115,7 @@ def extend(
     return Scene(layout, parts + markers, notes=tuple(notes), stats=stats)
 
 
-def _check(region: Region, level: str, density: float, open_edges: Sequence[int]) -> None:
-    if not all(abs(value) < FURTHEST for value in (*region.centre, *region.size, region.angle, region.z or 0)):
-        raise InputError("The region's place or size is not a usable number. Draw it again.")
-    if min(region.size) <= 0:
-        raise InputError("The region has no area. Give it a width and a depth.")
+def _check_size(region: Region) -> None:
     size = "{:,.4g} x {:,.4g} m".format(*region.size)
     if min(region.size) < SHORTEST:
         raise InputError(f"The region is {size}, too narrow for a room. Make each side at least {SHORTEST} m.")
@@ -126,6 +123,13 @@ def _check(region: Region, level: str, density: float, open_edges: Sequence[int]
         raise InputError(
             f"The region is {size}. Extend at most {LONGEST:.0f} m a side and {LARGEST:,.0f} m² at a time."
         )
+
+
+def _check(region: Region, level: str, density: float, open_edges: Sequence[int]) -> None:
+    if not all(abs(value) < FURTHEST for value in (*region.centre, *region.size, region.angle, region.z or 0)):
+        raise InputError("The region's place or size is not a usable number. Draw it again.")
+    if min(region.size) <= 0:
+        raise InputError("The region has no area. Give it a width and a depth.")
     if level not in LEVELS:
         raise InputError(f"There is no level '{level}'. Choose one of: {', '.join(LEVELS)}.")
     if not 0 <= density <= DENSEST:
