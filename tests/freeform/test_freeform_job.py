@@ -60,7 +60,7 @@ def test_voxel_art_becomes_one_closed_surface_near_the_real_one(refined):
     assert trimesh.Trimesh(mesh.vertices, mesh.faces, process=False).volume > 0
 
 
-@pytest.mark.xfail(strict=True, reason="the shipped scene weights reach 0.48 here")
+@pytest.mark.xfail(strict=True, reason="the shipped scene weights reach 0.49 here")
 def test_refining_leaves_a_third_of_the_voxel_arts_error(refined):
     assert apart(refined[0], CORNER) < 0.33 * apart(ART, CORNER)
 

@@ -17,7 +17,7 @@ from ..freeform.fields import Grid, distance_field, window
 from ..synthetic.interiors import furnished
 from ..synthetic.plans import make_plan
 
-FIELD_STEP, LATENT_STEP = 1 / 32, 1 / 6  # of quantisation
+FIELD_STEP, LATENT_STEP = 1 / 64, 1 / 12  # of quantisation
 
 
 def room(seed: int) -> Mesh:

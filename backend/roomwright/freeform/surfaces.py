@@ -44,15 +44,16 @@ def surface(field: np.ndarray, grid: Grid, reach: float, offset: float = OFFSET,
     for step in range(1, PULL_STEPS + 1):
         values.append(ndimage.map_coordinates(field, (index - step * stride * normals).T, order=1, mode="nearest"))
     falls = np.maximum(-np.diff(values, axis=0), 1e-9)
-    falling = np.minimum(3 * falls * (reach / grid.voxel / stride), 1).cumprod(0)
-    depth = stride * (falling * np.clip(values[:-1] / falls, 0, 1)).sum(0)
+    to_middle = stride * np.minimum(3 * falls * (reach / grid.voxel / stride), 1).cumprod(0).sum(0)
+    to_face = stride * np.minimum.accumulate(np.clip(values[:-1] / falls, 0, 1)).sum(0)
+    depth = np.clip(to_middle - THINNEST, 0, to_face)
     depth = incidence @ (incidence.T @ depth) / (3 * incidence.sum(1) + 1e-12)
 
     if within:
         low = np.rint(grid.index(within.points(np.zeros(3))))
         middle = (a + b + c) / 3
         faces = faces[((middle >= low) & (middle < low + within.shape)).all(1)]
-    return compact(grid.points(index - np.maximum(depth - THINNEST, 0)[:, None] * normals), faces)
+    return compact(grid.points(index - depth[:, None] * normals), faces)
 
 
 def compact(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
