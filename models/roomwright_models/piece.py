@@ -24,6 +24,7 @@ ROOT_FACTOR = 8
 ROOT_CELLS = math.prod(ROOT_GRID)
 STEPS = (16, 2)
 SETTLING_STEPS, SETTLING_TIME = 12, 0.15
+EARLIEST = 0.03  # the least time that is trained
 SORT_WIDTH = 128
 
 
@@ -172,13 +173,13 @@ class PieceTree(Tree):
         return self.join(1, coarse, latent).clamp(-1, 1)
 
     def root_loss(self, code: Tensor, sort: Tensor) -> Tensor:
-        time = _times(code)
+        time = samplers.training_times(code, EARLIEST)
         noisy = samplers.noised(code, self.root.noise * torch.randn_like(code), time)
         return _robust((self.root(noisy, time, sort) - code).square())
 
     def fine_losses(self, field: Tensor, coarse: Tensor, sort: Tensor) -> dict[str, Tensor]:
         """Given `coarse` as the root might make it, and judged on the decoded field, this level learns to mend it."""
-        latent, time = self.split(1, field)[1], _times(field)
+        latent, time = self.split(1, field)[1], samplers.training_times(field, EARLIEST)
         noisy = samplers.noised(latent.detach(), torch.randn_like(latent), time)
         guess = self.predict(1, noisy, time, coarse, self.sort(sort))
         # Half of the examples train the codec; the others carry the denoiser's guess through the decoder.
@@ -191,10 +192,6 @@ class PieceTree(Tree):
             "codec1": _robust(miss.square()) + miss.abs().mean() + 0.002 * latent.abs().mean(),
             "flow1": 0.3 * _robust((guess - latent.detach()).square()),
         }
-
-
-def _times(batch: Tensor) -> Tensor:
-    return (0.03 + torch.rand(len(batch), device=batch.device)).clamp(max=1)
 
 
 def _robust(squares: Tensor) -> Tensor:

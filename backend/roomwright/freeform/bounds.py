@@ -1,4 +1,4 @@
-"""How far Refine may stray from the coarse mesh: it adds nothing far from it, and loses no part of voxel art."""
+"""How far Refine may stray from the coarse mesh: it adds nothing far from it, and puts back lost parts of voxel art."""
 
 from collections.abc import Callable
 

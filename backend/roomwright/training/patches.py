@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from roomwright_models import scene
-from roomwright_models.samplers import sample
+from roomwright_models.samplers import sample, training_times
 from roomwright_models.scene import FACTORS, FOOT, GUIDE_REACH, PATCH, REACH, ROOT, SceneTree
 from roomwright_models.tree import pack, shaken
 
@@ -24,7 +24,7 @@ FINE_CROP = (96, 96, 64)  # voxels
 SHAPE_SIDES = (20, 20, 16)  # root cells that the shaper learns from at once
 FINE_SIDES = (12, 12, 12)  # likewise for the codecs and the detailer, in their own cells
 FINE_SHARE = 1 / 8  # of a batch
-EARLIEST = 0.1  # no sampler asks about less noise than this
+EARLIEST = 0.1  # the least time that is trained
 
 
 def patch_grid(centre: np.ndarray, ground: float, voxel: float) -> Grid:
@@ -110,8 +110,8 @@ def _for_shaper(model: SceneTree, fields: Tensor, plain: Tensor, guiding: float)
 def _crops(stored: Tensor, cells: tuple[int, int, int], factor: int) -> Tensor:
     """A random box of each stored field as floats, all under one of the square's eight symmetries."""
     sides = factor * np.array(cells)
-    # Drawn on the host, so that nothing waits for the device.
     stride = 2 * factor  # patches lie at even cells
+    # Drawn on the host, so that nothing waits for the device.
     lows = stride * (torch.rand(len(stored), 3).numpy() * ((stored.shape[2:] - sides) // stride + 1)).astype(int)
     boxes = torch.stack([one[(..., *window(low, low + sides))] for one, low in zip(stored, lows, strict=True)])
     *mirrors, swap = torch.randint(2, (3,)).tolist()
@@ -140,8 +140,7 @@ def _outside_a_box(count: int, shape: tuple[int, int, int], device: torch.device
 
 
 def losses(model: SceneTree, batch: Batch) -> dict[str, Tensor]:
-    def times(examples: Tensor) -> Tensor:
-        return (EARLIEST + torch.rand(len(examples), device=examples.device)).clamp(max=1)
+    times = partial(training_times, earliest=EARLIEST)
 
     def root_loss(errors: Tensor) -> Tensor:
         return errors.mean() + errors[:, 0].mean()  # H is only as good as the L under it
